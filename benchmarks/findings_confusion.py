@@ -1,14 +1,10 @@
 """The confusion table of the findings, from seeded models of each fault."""
 
-import importlib
-import sys
 from collections import Counter
-from pathlib import Path
+
+from rig.synthetic import faulty_runs
 
 from benchmarks.results import Figure, report
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-faulty_runs = importlib.import_module("faulty_runs")
 
 SEEDS = range(1000, 1200)
 """The rules were written against seeds below 200."""

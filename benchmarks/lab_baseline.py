@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from benchmarks._nights import LATENESS_NS, Summary, alarms, trials
+from rig.synthetic.nights import LATENESS_NS, Summary, alarms, trials
+
 from benchmarks.results import Figure, report
 
 POOL = 120

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page
+from rig.browser import chromium, live_view
 
-from benchmarks._browser import chromium, live_view
 from benchmarks.results import Figure, report
 from wiretick.inputs.stream_frames import FrameScanner
 from wiretick.runs import Run, RunWriter, files, open_run

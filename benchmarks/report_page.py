@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from playwright.sync_api import Browser
+from rig.browser import chromium
+from rig.synthetic.scene import TICK_NS, Scene
 
-from benchmarks._browser import chromium
-from benchmarks._report_scene import TICK_NS, Scene
 from benchmarks.results import Figure, report
 from wiretick.analysis import analyze
 from wiretick.data import Capture, Chunk, Edges

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks._browser import chromium
+from rig.browser import chromium
 
 _WIDTH = 1440
 

@@ -1,9 +1,14 @@
 """Measures the timing of a Linux EtherCAT master from outside. See docs/reference/python.md."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from wiretick.released import OldPaths
+
 __version__ = "0.1.0"
+
+sys.meta_path.insert(0, OldPaths())
 
 if TYPE_CHECKING:
     from wiretick.analysis import Analysis

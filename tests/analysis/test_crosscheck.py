@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from rig.synthetic.runs import simulate
 
-from synthetic import simulate
 from wiretick.analysis import Options, analyze
 from wiretick.data import Capture, Conditions
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rig.synthetic.runs import simulate, times
 
 import wiretick
-from synthetic import simulate, times
 from wiretick.analysis import Options, analyze
 from wiretick.data import Capture, Conditions
 from wiretick.errors import InputError, UsageError

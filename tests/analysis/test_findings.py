@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rig.synthetic.faulty_runs import HEALTHY, MODELS, named_first
+from rig.synthetic.runs import simulate, times
 
 import wiretick
-from faulty_runs import HEALTHY, MODELS, named_first
-from synthetic import simulate, times
 from wiretick.analysis import Options, analyze
 from wiretick.analysis.findings import clues
 from wiretick.data import Capture, Conditions, HostStats

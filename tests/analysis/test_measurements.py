@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from rig.synthetic.runs import recording_of, simulate, times
 
-from synthetic import recording_of, simulate, times
 from wiretick.analysis import analyze
 from wiretick.data import (
     Capture,

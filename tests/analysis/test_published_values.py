@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from rig.synthetic.runs import times
 
 import wiretick
-from synthetic import times
 from wiretick.analysis import analyze
 from wiretick.analysis.rates import rate_of
 from wiretick.data import Capture, HostChunk, HostLog

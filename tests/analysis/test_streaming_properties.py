@@ -11,8 +11,8 @@ import plain_reference as plain
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rig.synthetic.runs import simulate, times
 
-from synthetic import simulate, times
 from wiretick.analysis import Options, analyze, events, kernels, pieces, records
 from wiretick.analysis.percentiles import tally
 from wiretick.data import Capture, HostChunk, HostLog

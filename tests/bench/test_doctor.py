@@ -11,7 +11,7 @@ import pytest
 
 from wiretick import load_bench
 from wiretick.bench.simulator import simulate
-from wiretick.bench.survey import Wire, survey
+from wiretick.bench.survey import InputEdges, survey
 from wiretick.doctor import diagnose
 from wiretick.doctor.wiring import check_wiring
 
@@ -95,7 +95,7 @@ def test_wire_on_an_unused_input_is_found_there(sound):
 @pytest.mark.parametrize("signal", ["irq", "tag", "echo", "sync0"])
 def test_inverted_wire_is_named(sound, signal):
     wire = wire_of(sound, signal)
-    faults = faults_with(sound, {signal: Wire(wire.time_ns, ~wire.rising)})
+    faults = faults_with(sound, {signal: InputEdges(wire.time_ns, ~wire.rising)})
     assert list(faults) == [signal]
     assert "is inverted" in faults[signal]
 
@@ -106,7 +106,7 @@ def test_wire_that_rings_on_some_edges_is_named(sound, signal):
     times, levels = wire.time_ns[::7], wire.rising[::7]
     time_ns = np.concatenate([wire.time_ns, times + 8, times + 20])
     order = np.argsort(time_ns)
-    ringing = Wire(time_ns[order], np.concatenate([wire.rising, ~levels, levels])[order])
+    ringing = InputEdges(time_ns[order], np.concatenate([wire.rising, ~levels, levels])[order])
 
     faults = faults_with(sound, {signal: ringing})
     assert list(faults) == [signal]

@@ -8,8 +8,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from input_files import CYCLICTEST, read, vcd
+from rig.synthetic import runs as synthetic
 
-import synthetic
 import wiretick
 from wiretick.analysis import Options, analyze
 from wiretick.data import Capture, HostChunk, HostLog

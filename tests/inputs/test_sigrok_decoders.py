@@ -9,9 +9,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from input_files import read, session
+from rig.synthetic import runs as synthetic
 from rig.timestamper_model import TimestamperModel, bench_edges
 
-import synthetic
 import wiretick
 from wiretick.analysis import Options, analyze
 from wiretick.data import Capture

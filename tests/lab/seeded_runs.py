@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import numpy as np
-from benchmarks._nights import Night
+from rig.synthetic.nights import Night
 
-from wiretick.limits import judge
+from wiretick.gate.limits import judge
 from wiretick.nightly.store import Record
 from wiretick.runs import RunWriter, files, open_run
 

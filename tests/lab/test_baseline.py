@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from benchmarks._nights import (
+from rig.synthetic.nights import (
     CYCLES,
     LATENESS_NS,
     PERIOD_NS,
@@ -17,9 +17,9 @@ from benchmarks._nights import (
 from seeded_runs import damaged, summary
 
 import wiretick
-from wiretick.nightly import student
-from wiretick.nightly.baseline import compare
-from wiretick.nightly.metrics import readings
+from wiretick.gate import student
+from wiretick.gate.baseline import compare
+from wiretick.gate.metrics import readings
 
 BASELINE = [summary(seed) for seed in range(14)]
 

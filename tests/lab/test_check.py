@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 from seeded_runs import summary, write_run
 
 from wiretick.errors import UsageError
-from wiretick.nightly import outputs
-from wiretick.nightly.check import check
-from wiretick.verdict import Item, Result, Verdict
+from wiretick.gate import outputs
+from wiretick.gate.verdict import Item, Result, Verdict
+from wiretick.runs.check import check
 
 BENCH = {"name": "arm", "load": "none", "master": {"kind": "command", "ssh": "arm-1"}}
 

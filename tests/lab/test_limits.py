@@ -6,8 +6,8 @@ import pytest
 from seeded_runs import damaged, summary
 
 from wiretick.errors import UsageError
-from wiretick.limits import judge, parse_limit
-from wiretick.verdict import Result
+from wiretick.gate.limits import judge, parse_limit
+from wiretick.gate.verdict import Result
 
 SUMMARY = {
     "valid": True,

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from benchmarks._browser import chromium, chromium_program
 from playwright.sync_api import expect
+from rig.browser import chromium, chromium_program
 
 PATIENCE_MS = 180_000  # only a failing test waits this long
 expect.set_options(timeout=PATIENCE_MS)

@@ -7,12 +7,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from benchmarks._report_scene import Scene
 from matplotlib.image import imread
 from playwright.sync_api import expect
+from rig.synthetic.runs import recording_of, simulate
+from rig.synthetic.scene import Scene
 
 import wiretick
-from synthetic import recording_of, simulate
 from wiretick.analysis import Options, analyze
 from wiretick.analysis.views import build_views
 from wiretick.data import Capture, Edges, HostStats, Source
@@ -24,7 +24,7 @@ from wiretick.report import (
     write_report,
 )
 from wiretick.report.facts import conditions_of, facts_of
-from wiretick.report.verdict import clock_of, numbers_of, verdict_of
+from wiretick.report.headline import clock_of, numbers_of, verdict_of
 from wiretick.report.worst import worst_cycles
 
 MARKUP = "</script><img src=x>'\"&amp;$^{$"

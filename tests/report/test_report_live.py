@@ -14,10 +14,10 @@ import urllib.parse
 
 import numpy as np
 import pytest
-from benchmarks._browser import live_view
-from benchmarks._report_scene import Scene
 from playwright.sync_api import expect
 from report_stream import frames_of, run_writer
+from rig.browser import live_view
+from rig.synthetic.scene import Scene
 
 from wiretick.live import Follower, LiveServer
 from wiretick.runs import open_run

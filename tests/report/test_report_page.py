@@ -6,9 +6,9 @@ import re
 
 import numpy as np
 import pytest
-from benchmarks._report_scene import Scene
 from matplotlib.image import imread
 from playwright.sync_api import expect
+from rig.synthetic.scene import Scene
 
 from wiretick.analysis import Options, analyze
 from wiretick.report import write_report

@@ -14,7 +14,7 @@ from wiretick.analysis.views.persistence import MOST_CHANNELS, Overlay, Sweeps, 
 from wiretick.analysis.views.scale import Scale
 from wiretick.analysis.views.waveforms import MOST_EDGES, Cutter, Cutting
 from wiretick.data import Chunk, Edges, Gap, Source
-from wiretick.report.chart import Axis, exceedance, histogram, log_axis
+from wiretick.report.chart_model import Axis, exceedance, histogram, log_axis
 from wiretick.report.scope import TRIGGERS, scope_data
 
 

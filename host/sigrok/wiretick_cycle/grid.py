@@ -22,7 +22,7 @@ class Event(NamedTuple):
     tag: int | None
 
 
-class Verdict(NamedTuple):
+class Placement(NamedTuple):
     event: Event
     previous: int | None
     """The sample of the event before."""
@@ -46,8 +46,8 @@ class Grid:
         self._waiting: list[Event] = []
         self._strays: list[float] = []  # the lateness of the latest events, while off the grid
 
-    def add(self, event: Event) -> Iterator[Verdict]:
-        """Yield the verdicts that this event allows."""
+    def add(self, event: Event) -> Iterator[Placement]:
+        """Yield the placements that this event allows."""
         self._waiting.append(event)
         if self._period:
             yield from self._decide()
@@ -75,7 +75,7 @@ class Grid:
         self._due = on_grid + (math.floor((samples[0] + tolerance - on_grid) / period) - 1) * period
         self._period, self._fitted = period, 3
 
-    def _decide(self) -> Iterator[Verdict]:
+    def _decide(self) -> Iterator[Placement]:
         waiting = self._waiting
         count = len(waiting)
         if (steps := self._tag_steps(waiting[-1])) >= count:
@@ -96,7 +96,7 @@ class Grid:
                 yield from self.add(other)
         elif count == _MAX_WAITING:
             for event in waiting:
-                yield Verdict(event, self._last.sample if self._last else None, 0, None, False)
+                yield Placement(event, self._last.sample if self._last else None, 0, None, False)
                 self._last = event
             self._period, self._waiting = 0.0, []
 
@@ -117,7 +117,7 @@ class Grid:
         fits = abs(span - periods * self._period) <= self._tolerance(self._period)
         return max(periods, 0) if fits else 0
 
-    def _settle(self, count: int, missed: int) -> Iterator[Verdict]:
+    def _settle(self, count: int, missed: int) -> Iterator[Placement]:
         """Give each of the first events the latest deadline that it can have been for."""
         events, self._waiting = self._waiting[:count], []
         tolerance = self._tolerance(self._period)
@@ -128,12 +128,12 @@ class Grid:
         for event, (before, now) in zip(events, pairwise([0, *behind[::-1]]), strict=True):
             yield self._judge(event, now - before)
 
-    def _judge(self, event: Event, missed: int) -> Verdict:
+    def _judge(self, event: Event, missed: int) -> Placement:
         self._due += (1 + missed) * self._period
         lateness = event.sample - self._due
         tolerance = self._tolerance(self._period)
         on_time = abs(lateness) <= tolerance
-        verdict = Verdict(
+        placement = Placement(
             event, self._last.sample if self._last else None, missed, lateness, on_time
         )
         self._last = event
@@ -146,4 +146,4 @@ class Grid:
             max(self._strays) - min(self._strays) <= tolerance
         ):
             self._due, self._strays = event.sample, []  # the master has a new phase
-        return verdict
+        return placement

@@ -5,7 +5,7 @@ from typing import Any
 
 import sigrokdecode as srd
 
-from .grid import Event, Grid, Verdict
+from .grid import Event, Grid, Placement
 
 IRQ, CYCLE, TAG = range(3)
 PERIOD, TAG_VALUE, ON_TIME, LATE, EARLY, MISSED, WARNING = range(7)
@@ -162,8 +162,8 @@ class Decoder(srd.Decoder):
             if reader and (tag := self._read_tag(reader, pins[TAG])) is not None:
                 events += pairing.tag(reader.start, tag)
             for event in events:
-                for verdict in grid.add(event):
-                    self._show(verdict)
+                for placement in grid.add(event):
+                    self._show(placement)
 
     def _new_grid(self) -> Grid:
         period = None
@@ -191,19 +191,19 @@ class Decoder(srd.Decoder):
         self._annotate(start, now, TAG_VALUE, f"Tag {tag}", str(tag))
         return tag
 
-    def _show(self, verdict: Verdict) -> None:
+    def _show(self, placement: Placement) -> None:
         """A state spans the period that its event ends."""
-        end = verdict.event.sample
-        start = end if verdict.previous is None else verdict.previous
-        if verdict.missed:
-            self._annotate(start, end, MISSED, f"Missed {verdict.missed}", "M")
-        if verdict.lateness is None:
+        end = placement.event.sample
+        start = end if placement.previous is None else placement.previous
+        if placement.missed:
+            self._annotate(start, end, MISSED, f"Missed {placement.missed}", "M")
+        if placement.lateness is None:
             self._annotate(start, end, WARNING, "Keeps no steady period", "?")
-        elif verdict.on_time:
+        elif placement.on_time:
             self._annotate(start, end, ON_TIME, "On time", "OK")
         else:
-            kind, word = (LATE, "Late") if verdict.lateness > 0 else (EARLY, "Early")
-            amounts = self._durations(round(abs(verdict.lateness)))
+            kind, word = (LATE, "Late") if placement.lateness > 0 else (EARLY, "Early")
+            amounts = self._durations(round(abs(placement.lateness)))
             self._annotate(start, end, kind, *(f"{word} by {x}" for x in amounts), word, word[0])
 
     def _durations(self, samples: int) -> tuple[str, str]:

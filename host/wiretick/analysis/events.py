@@ -54,7 +54,7 @@ class Events(Table):
 
 
 @dataclass(frozen=True)
-class Signal:
+class EventEdges:
     """The edges that are the cycle events, and what comes with them."""
 
     channel: str
@@ -97,7 +97,7 @@ def require_channel(source: Source, name: str, option: str) -> str:
     return name if name in alike else alike[0]
 
 
-def choose_signal(recording: Recording, options: Options) -> Signal:
+def choose_signal(recording: Recording, options: Options) -> EventEdges:
     """Settle the channel and the edge, and look at the recording's start for the rest."""
     source = recording.source
     channel = _choose_channel(recording, options)
@@ -116,7 +116,7 @@ def choose_signal(recording: Recording, options: Options) -> Signal:
             break
     # A tag follows the slave's interrupt, and says nothing about the edges of other pins.
     tagged = channel not in ("sync0", "echo", "stimulus", "response", "reference", "tag")
-    return Signal(
+    return EventEdges(
         channel,
         edge,
         has_directions=sample.rising is not None,
@@ -193,7 +193,7 @@ class GapFinder:
 
 
 def read_events(
-    recording: Recording, signal: Signal, done: Callable[[Notes], None]
+    recording: Recording, signal: EventEdges, done: Callable[[Notes], None]
 ) -> Iterator[Events]:
     """Yield the cycle events, and hand over the notes if the pass reaches the end."""
     notes = Notes()
@@ -214,7 +214,7 @@ def _noted(chunks: Iterator[Chunk], notes: Notes) -> Iterator[Chunk]:
         yield chunk
 
 
-def _events(chunks: Iterator[Chunk], source: Source, signal: Signal) -> Iterator[Events]:
+def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iterator[Events]:
     is_irq = (signal.channel, signal.edge) == ("irq", "falling") and signal.has_directions
     columns = ["tag"] if signal.tag_bits else []
     if is_irq:

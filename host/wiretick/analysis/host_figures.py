@@ -9,7 +9,7 @@ from wiretick.analysis.draft import Draft
 from wiretick.analysis.grid import CRYSTAL_ERROR
 from wiretick.analysis.result import Floats
 from wiretick.data import HostStats
-from wiretick.data.summary import FigureCheck, StatisticsCheck, Timing, Verdict
+from wiretick.data.summary import Agreement, FigureCheck, StatisticsCheck, Timing
 
 
 @dataclass
@@ -75,7 +75,7 @@ def check_statistics(
     for name, budget in budgets.items():
         external = getattr(wire, name)
         figures[name] = _figure(getattr(host, name), external, budget + CRYSTAL_ERROR * external)
-    verdict: Verdict = "agree" if all(each.agrees for each in figures.values()) else "disagree"
+    verdict: Agreement = "agree" if all(each.agrees for each in figures.values()) else "disagree"
     if verdict == "disagree" and not same_span:
         # A part of a run can have milder extremes than the whole, but never worse ones.
         worse = (wire.max_ns > host.max_ns and not figures["max_ns"].agrees) or (

@@ -77,7 +77,7 @@ class _Histogram:
         )
 
 
-class Series:
+class Tally:
     """Counts integers that stand for `unit_ns` each. Read it once `settle` has run."""
 
     def __init__(self, unit_ns: Fraction = Fraction(1), *, trimmed: bool = False) -> None:
@@ -188,7 +188,7 @@ def whole(values_ns: Floats) -> Int64s:
     return np.rint(known).astype(np.int64)
 
 
-def settle(series: Mapping[str, Series], again: Stream[Named]) -> None:
+def settle(series: Mapping[str, Tally], again: Stream[Named]) -> None:
     """End the first pass, and make what further passes exactness needs: mostly none."""
     while unsettled := {name: each for name, each in series.items() if each.end_pass()}:
         for piece in again():
@@ -198,9 +198,9 @@ def settle(series: Mapping[str, Series], again: Stream[Named]) -> None:
 
 def tally(
     stream: Stream[Named], names: Iterable[str], unit_ns: Fraction = Fraction(1)
-) -> dict[str, Series]:
+) -> dict[str, Tally]:
     """Return a settled series for each name."""
-    series = {name: Series(unit_ns) for name in names}
+    series = {name: Tally(unit_ns) for name in names}
     for piece in stream():
         for name in series.keys() & piece.keys():
             series[name].add(piece[name])
@@ -208,6 +208,6 @@ def tally(
     return series
 
 
-def distributions(series: Mapping[str, Series], prefix: str) -> dict[str, Distribution]:
+def distributions(series: Mapping[str, Tally], prefix: str) -> dict[str, Distribution]:
     """Return those that have values, by their path in the summary."""
     return {f"{prefix}.{name}": each.distribution() for name, each in series.items() if each.count}

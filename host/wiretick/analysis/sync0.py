@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from wiretick.analysis.draft import Draft
-from wiretick.analysis.events import Events, Signal, read_events
+from wiretick.analysis.events import EventEdges, Events, read_events
 from wiretick.analysis.grid import SAMPLE_EVENTS, estimate_grid
 from wiretick.analysis.latency import Delays, add_delays, measure_delays
 from wiretick.analysis.pieces import Cursor, head, remembered
@@ -31,7 +31,7 @@ def add_sync0(draft: Draft, wire: Wire, channel: str, frames: Stream[Events]) ->
 def _measure(wire: Wire, channel: str, frames: Stream[Events]) -> tuple[Sync0, Delays | None]:
     """Measure each frame's margin, and count the frames between each two pulses."""
     edge: Edge = "falling" if wire.source.recorded_edges.get(channel) == "falling" else "rising"
-    signal = Signal(channel, edge, has_directions=True, has_cycles=False, tag_bits=None)
+    signal = EventEdges(channel, edge, has_directions=True, has_cycles=False, tag_bits=None)
     pulses = remembered(lambda: read_events(wire.recording, signal, lambda _: None))
     sample = head(pulses(), SAMPLE_EVENTS)
     if sample is None or len(sample) < 2:

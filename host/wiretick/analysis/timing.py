@@ -12,7 +12,7 @@ import numpy as np
 from wiretick.analysis import kernels
 from wiretick.analysis.events import Events
 from wiretick.analysis.line import Errors, Line
-from wiretick.analysis.percentiles import Named, Series, distributions, settle
+from wiretick.analysis.percentiles import Named, Tally, distributions, settle
 from wiretick.analysis.result import Cycles, Distribution, Floats, Spectrum, Stream
 from wiretick.analysis.spectrum import FEWEST_CYCLES, Periodogram, find_tones
 from wiretick.analysis.stability import Stability
@@ -90,9 +90,9 @@ class _Meter:
         self._line = Line(period_ticks, self._tick_ns, float(self._quantum_ns))
         self._worst = WorstCycles()
         self._series = {
-            "period_ns": Series(clock.tick_ns, trimmed=True),
-            "tie_ns": Series(self._quantum_ns),
-            "detrended_tie_ns": Series(self._quantum_ns),
+            "period_ns": Tally(clock.tick_ns, trimmed=True),
+            "tie_ns": Tally(self._quantum_ns),
+            "detrended_tie_ns": Tally(self._quantum_ns),
         }
         self._count = 0
         self._ends: list[Events] = []

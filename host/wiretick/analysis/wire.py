@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wiretick.analysis import tags
-from wiretick.analysis.events import Events, Notes, Signal, choose_signal, read_events
+from wiretick.analysis.events import EventEdges, Events, Notes, choose_signal, read_events
 from wiretick.analysis.grid import SAMPLE_EVENTS, Grid, estimate_grid, number_by_grid
 from wiretick.analysis.options import Options
 from wiretick.analysis.pieces import head, remembered, within
@@ -23,7 +23,7 @@ class Wire:
     ) -> None:
         self.recording = recording
         self.source = source = recording.source
-        self.signal: Signal = choose_signal(recording, options)
+        self.signal: EventEdges = choose_signal(recording, options)
         self._notes: Notes | None = None
         self._raw = remembered(lambda: read_events(recording, self.signal, self._keep_notes))
         first = head(self._raw(), 1)

@@ -17,9 +17,9 @@ from pydantic import (
 
 from wiretick.bench.faults import Fault
 from wiretick.errors import UsageError
+from wiretick.gate.limits import parse_limit
 from wiretick.inputs.options import parse_rate
 from wiretick.inputs.stream import CHANNEL_NAMES
-from wiretick.limits import parse_limit
 from wiretick.loads import LOADS
 from wiretick.master import MasterOptions
 from wiretick.system import SystemOptions

@@ -20,7 +20,7 @@ _SLAVE_NS = 2_000
 """A probe's 18 bytes, and the way through it and back."""
 
 
-class Recording:
+class RunInProgress:
     """A run while it is being recorded."""
 
     def __init__(self, bench: Bench, writer: RunWriter, scratch: Path) -> None:
@@ -121,7 +121,7 @@ class Recording:
 
 
 @contextlib.contextmanager
-def recording_into(bench: Bench, out: str | os.PathLike[str]) -> Iterator[Recording]:
+def recording_into(bench: Bench, out: str | os.PathLike[str]) -> Iterator[RunInProgress]:
     """Make the run's folder, with all that is known before anything starts."""
     master = bench.master
     builtin = master.kind == "builtin"
@@ -145,7 +145,7 @@ def recording_into(bench: Bench, out: str | os.PathLike[str]) -> Iterator[Record
         ) as writer,
         scratch_folder() as scratch,
     ):
-        recording = Recording(bench, writer, scratch)
+        recording = RunInProgress(bench, writer, scratch)
         with recording.parts:
             yield recording
 

@@ -12,8 +12,8 @@ from wiretick.bench.environment import read_environment
 from wiretick.bench.interruption import Interruption, catching_signals
 from wiretick.bench.lock import locked
 from wiretick.bench.machine import Machine
-from wiretick.bench.masters import Ending, Master, Setting, master_for, warmup_cycles
-from wiretick.bench.recording import Recording, derive, recording_into
+from wiretick.bench.masters import Ending, MasterDriver, Setting, master_for, warmup_cycles
+from wiretick.bench.recording import RunInProgress, derive, recording_into
 from wiretick.bench.trace import Tracer, tracing
 from wiretick.errors import BenchError, UsageError
 from wiretick.runs import Run, files
@@ -47,7 +47,7 @@ def run_bench(
     return derive(Path(out))
 
 
-def _measure(recording: Recording, interruption: Interruption, progress: OnProgress) -> None:
+def _measure(recording: RunInProgress, interruption: Interruption, progress: OnProgress) -> None:
     bench, manifest = recording.bench, recording.writer.manifest
     described = bench.master
     machine = Machine(described.ssh, described.ssh_options)
@@ -116,7 +116,7 @@ def _measure(recording: Recording, interruption: Interruption, progress: OnProgr
     recording.finish()
 
 
-def _note_ending(recording: Recording, master: Master, ending: Ending) -> None:
+def _note_ending(recording: RunInProgress, master: MasterDriver, ending: Ending) -> None:
     manifest = recording.writer.manifest
     recording.doubt(*ending.invalid_reasons)
     for role, name in (("host_log", files.HOST_LOG), ("host_stats", files.HOST_STATS)):
@@ -137,8 +137,8 @@ def _note_ending(recording: Recording, master: Master, ending: Ending) -> None:
 
 
 def _follow(
-    recording: Recording,
-    master: Master,
+    recording: RunInProgress,
+    master: MasterDriver,
     load: loads.RunningLoad,
     tracer: Tracer | None,
     interruption: Interruption,
@@ -169,7 +169,7 @@ def _follow(
         time.sleep(_LOOK_S)
 
 
-def _wait_for_last_cycle(recording: Recording) -> None:
+def _wait_for_last_cycle(recording: RunInProgress) -> None:
     """An analyser hands over its samples late, and would drop them if it were stopped at once."""
     instrument, period_ns = recording.instrument, recording.bench.period or 0
     deadline_s = time.monotonic() + _LAST_CYCLE_S

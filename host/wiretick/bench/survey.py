@@ -13,8 +13,8 @@ from wiretick.bench.child import scratch_folder
 from wiretick.bench.description import SIGNALS, Bench
 from wiretick.bench.instruments import Instrument
 from wiretick.bench.lock import locked
-from wiretick.bench.masters import Master, Setting, master_for
-from wiretick.bench.recording import Recording, recording_into
+from wiretick.bench.masters import MasterDriver, Setting, master_for
+from wiretick.bench.recording import RunInProgress, recording_into
 from wiretick.data import Edges
 from wiretick.errors import BenchError
 from wiretick.runs import open_run
@@ -26,7 +26,7 @@ _SHORTEST_NS, _LONGEST_NS = 3 * UNIT_NS["s"], 20 * UNIT_NS["s"]
 
 
 @dataclass(frozen=True)
-class Wire:
+class InputEdges:
     """The edges of one input."""
 
     time_ns: NDArray[np.int64]
@@ -38,7 +38,7 @@ class Survey:
     """Wires go by the FPGA's input, or by the analyser's channel."""
 
     instrument: str
-    wires: dict[int | str, Wire]
+    wires: dict[int | str, InputEdges]
     started_master: bool
 
 
@@ -84,7 +84,7 @@ def _for_survey(bench: Bench) -> Bench:
     return bench.model_copy(update=changes)
 
 
-def _wait_for_cycles(master: Master, instrument: Instrument, bench: Bench) -> None:
+def _wait_for_cycles(master: MasterDriver, instrument: Instrument, bench: Bench) -> None:
     if bench.master.kind == "builtin":
         while not master.started:
             time.sleep(_LOOK_S)
@@ -99,14 +99,14 @@ def _wait_for_cycles(master: Master, instrument: Instrument, bench: Bench) -> No
     time.sleep(bench.warmup / 1e9)
 
 
-def _describe(recording: Recording) -> str:
+def _describe(recording: RunInProgress) -> str:
     found = recording.writer.manifest.instrument or {}
     if "board" in found:
         return f"{found['board']} timestamper, {1e9 / found['tick_hz']:.3g} ns a tick"
     return f"{found['driver']} at {found['sample_rate_hz']:,} Hz"
 
 
-def _read_wires(bench: Bench, folder: Path, watch_ns: int) -> dict[int | str, Wire]:
+def _read_wires(bench: Bench, folder: Path, watch_ns: int) -> dict[int | str, InputEdges]:
     recording = open_run(folder).capture().recording
     assert recording is not None
     sigrok = bench.timestamper.kind == "sigrok"
@@ -121,5 +121,5 @@ def _read_wires(bench: Bench, folder: Path, watch_ns: int) -> dict[int | str, Wi
         ticks = np.concatenate([part.ticks for part in parts])
         rising = np.concatenate([part.rising for part in parts if part.rising is not None])
         time_ns = ((ticks - end_ticks) * tick_ns).astype(np.int64)
-        wires[source] = Wire(time_ns[time_ns > -watch_ns], rising[time_ns > -watch_ns])
+        wires[source] = InputEdges(time_ns[time_ns > -watch_ns], rising[time_ns > -watch_ns])
     return wires

@@ -8,7 +8,7 @@ from wiretick.data.recording import Edge
 
 SCHEMA = 1
 
-Verdict = Literal["agree", "disagree", "ambiguous", "unavailable"]
+Agreement = Literal["agree", "disagree", "ambiguous", "unavailable"]
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class FigureCheck:
 class StatisticsCheck:
     """The master's statistics of its period: `count`, `min_ns`, `max_ns`, `mean_ns`, `sd_ns`."""
 
-    verdict: Verdict
+    verdict: Agreement
     figures: Mapping[str, FigureCheck]
 
 
@@ -185,7 +185,7 @@ class StatisticsCheck:
 class Crosscheck:
     """The master's view against the wire's."""
 
-    verdict: Verdict
+    verdict: Agreement
     tolerance_ns: int
     reason: str | None = None
     """Why the verdict is `ambiguous` or `unavailable`."""

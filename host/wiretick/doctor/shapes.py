@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wiretick.bench.survey import Wire
+from wiretick.bench.survey import InputEdges
 
 BOUNCE_NS = 100
 """No signal of the probe has a pulse this short: a tag's bit lasts 1 µs."""
@@ -26,17 +26,17 @@ class Shape:
     inverted: bool = False
 
 
-def debounced(wire: Wire) -> tuple[Wire, int]:
+def debounced(wire: InputEdges) -> tuple[InputEdges, int]:
     """Keep the first edge of each burst that changes the level. Also count the bursts that ring."""
     if not len(wire.time_ns):
         return wire, 0
     firsts = np.flatnonzero(np.diff(wire.time_ns, prepend=wire.time_ns[0] - BOUNCE_NS) >= BOUNCE_NS)
     sizes = np.diff(firsts, append=len(wire.time_ns))
     kept = firsts[sizes % 2 == 1]
-    return Wire(wire.time_ns[kept], wire.rising[kept]), int(np.count_nonzero(sizes > 1))
+    return InputEdges(wire.time_ns[kept], wire.rising[kept]), int(np.count_nonzero(sizes > 1))
 
 
-def recognise(wire: Wire, others: Iterable[Wire], stimulus: Wire | None) -> Shape:
+def recognise(wire: InputEdges, others: Iterable[InputEdges], stimulus: InputEdges | None) -> Shape:
     """Name the signal on a debounced wire. `others` are the other wires, debounced too."""
     if len(wire.time_ns) < _FEWEST_EDGES:
         return Shape(None)
@@ -60,7 +60,7 @@ def recognise(wire: Wire, others: Iterable[Wire], stimulus: Wire | None) -> Shap
     return Shape("irq", inverted=pulses_high)
 
 
-def _answer_to(stimulus: Wire, wire: Wire) -> Shape | None:
+def _answer_to(stimulus: InputEdges, wire: InputEdges) -> Shape | None:
     """An answer has as many edges as the stimulus, and its level just before the next one."""
     if len(stimulus.time_ns) < _FEWEST_EDGES:
         return None
@@ -71,7 +71,7 @@ def _answer_to(stimulus: Wire, wire: Wire) -> Shape | None:
     return Shape("echo", inverted=alike < 0.5) if abs(alike - 0.5) > 0.25 else None
 
 
-def _is_handled(starts_ns: NDArray[np.int64], other: Wire) -> bool:
+def _is_handled(starts_ns: NDArray[np.int64], other: InputEdges) -> bool:
     """Whether the other wire has just one edge for each of these, and that soon after it."""
     if not 0.9 < len(other.time_ns) / len(starts_ns) < 1.1:
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from wiretick.bench import Bench
-from wiretick.bench.survey import Survey, Wire
+from wiretick.bench.survey import InputEdges, Survey
 from wiretick.doctor.checks import Check
 from wiretick.doctor.shapes import BOUNCE_NS, Shape, debounced, recognise
 
@@ -56,7 +56,9 @@ def _place(source: int | str) -> str:
     return f"input {source}" if isinstance(source, int) else f"channel {source}"
 
 
-def _identify(signal: str, wire: Wire, shapes: Mapping[int | str, Shape], bench: Bench) -> Check:
+def _identify(
+    signal: str, wire: InputEdges, shapes: Mapping[int | str, Shape], bench: Bench
+) -> Check:
     source = bench.wiring[signal]
     shape, place, edges = shapes[source], _place(source), len(wire.time_ns)
     if edges and shape.signal == signal:

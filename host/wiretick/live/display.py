@@ -10,8 +10,8 @@ from wiretick.analysis.views.persistence import Overlay, Sweeps, ticks_of, withi
 from wiretick.data import Chunk, Edge, Int64s, Source
 from wiretick.errors import InputError
 from wiretick.report import text
+from wiretick.report.headline import Number, clock_note
 from wiretick.report.scope import scope_data
-from wiretick.report.verdict import Number, clock_note
 
 _HALF_LIFE_NS = 500_000_000
 _FADE_EVERY_NS = 100_000_000

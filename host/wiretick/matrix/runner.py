@@ -8,12 +8,12 @@ from typing import Any
 
 from wiretick.bench import locked, run_bench
 from wiretick.errors import BenchError, InputError, UsageError
-from wiretick.folder_lock import owning
-from wiretick.limits import judge
+from wiretick.gate.limits import judge
+from wiretick.gate.summary_paths import value_at
+from wiretick.gate.verdict import Result
 from wiretick.matrix.presets import Cell
 from wiretick.runs import Run, open_run
-from wiretick.summary_paths import value_at
-from wiretick.verdict import Result
+from wiretick.runs.folder_lock import owning
 
 _SET_ASIDE = "unfinished"
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from wiretick.gate.summary_paths import value_at
 from wiretick.matrix import yoon
 from wiretick.matrix.runner import Measured
-from wiretick.summary_paths import value_at
 
 _CLOCKS = ("external", "internal")
 _ABSENT = "-"

@@ -1,1 +1,1 @@
-"""The regression gate: checks against a baseline, a plan run each night, and its history."""
+"""A plan that is run each night, and the history of its results."""

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from wiretick.nightly import student
-from wiretick.nightly.baseline import LEAST_NIGHTS
+from wiretick.gate import student
+from wiretick.gate.baseline import LEAST_NIGHTS
+from wiretick.gate.metrics import LEAST_GROWTH, Reading, readings
+from wiretick.gate.summary_paths import findings_of, value_at
+from wiretick.gate.verdict import Result
 from wiretick.nightly.keys import dotted
-from wiretick.nightly.metrics import LEAST_GROWTH, Reading, readings
 from wiretick.nightly.store import Record
-from wiretick.summary_paths import findings_of, value_at
-from wiretick.verdict import Result
 
 _FALSE_ALARMS = 0.01
 _CONTEXT = ("environment", "versions", "labels", "bench", "system")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from wiretick.bench import Bench, locked, run_bench
 from wiretick.errors import UsageError, WiretickError
-from wiretick.folder_lock import owning
-from wiretick.limits import judge
-from wiretick.nightly.baseline import LEAST_NIGHTS, compare
+from wiretick.gate.baseline import LEAST_NIGHTS, compare
+from wiretick.gate.limits import judge
+from wiretick.gate.verdict import Item, Result, Verdict
 from wiretick.nightly.plan import Plan, scenario_name
 from wiretick.nightly.retention import baseline_of, prune
 from wiretick.nightly.store import Record, open_store
 from wiretick.runs.files import REPORT
-from wiretick.verdict import Item, Result, Verdict
+from wiretick.runs.folder_lock import owning
 
 
 @dataclass(frozen=True)

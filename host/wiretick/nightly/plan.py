@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, Va
 from wiretick.bench import Bench, load_bench
 from wiretick.bench.wording import describe
 from wiretick.errors import UsageError, WiretickError
-from wiretick.nightly.baseline import LEAST_NIGHTS
+from wiretick.gate.baseline import LEAST_NIGHTS
 from wiretick.nightly.keys import dotted
 from wiretick.toml_file import read_toml
 from wiretick.units import UNIT_NS, Duration

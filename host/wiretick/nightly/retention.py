@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wiretick.errors import InputError
+from wiretick.gate.verdict import Result
 from wiretick.nightly.plan import Keep
 from wiretick.nightly.store import Record, Store
 from wiretick.runs import open_run
-from wiretick.verdict import Result
 
 
 def baseline_of(records: Sequence[Record], nights: int) -> list[Record]:

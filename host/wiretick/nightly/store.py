@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from wiretick.errors import InputError
-from wiretick.nightly.comparable import Setup
-from wiretick.verdict import Item, Result, Verdict
+from wiretick.gate.comparable import Setup
+from wiretick.gate.verdict import Item, Result, Verdict
 
 FILE_NAME = "history.sqlite"
 FORMAT = 1

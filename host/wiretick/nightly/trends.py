@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from wiretick.errors import UsageError
-from wiretick.nightly.baseline import LEAST_NIGHTS
+from wiretick.gate.baseline import LEAST_NIGHTS
+from wiretick.gate.metrics import readings
+from wiretick.gate.outputs import printable
+from wiretick.gate.summary_paths import number_at
+from wiretick.gate.verdict import Result
 from wiretick.nightly.changes import Change, find_changes
-from wiretick.nightly.metrics import readings
-from wiretick.nightly.outputs import printable
 from wiretick.nightly.store import Record, Store
-from wiretick.summary_paths import number_at
-from wiretick.verdict import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,13 +9,13 @@ import pytest
 
 from wiretick.bench import load_bench, run_bench
 from wiretick.errors import WiretickError
-from wiretick.limits import judge
-from wiretick.nightly import outputs
-from wiretick.nightly.check import check
+from wiretick.gate import outputs
+from wiretick.gate.limits import judge
+from wiretick.gate.summary_paths import resolve, show, value_at
+from wiretick.gate.verdict import Result, Verdict
 from wiretick.runs import Run
+from wiretick.runs.check import check
 from wiretick.runs.files import REPORT
-from wiretick.summary_paths import resolve, show, value_at
-from wiretick.verdict import Result, Verdict
 
 _HEADLINES = (
     "events",

@@ -10,7 +10,7 @@ from wiretick.analysis.views.heat import Heat
 from wiretick.analysis.views.scale import Scale
 from wiretick.data import LatencyHistogram
 from wiretick.report import text
-from wiretick.report.chart import Axis, Chart, Series, exceedance, histogram, log_axis
+from wiretick.report.chart_model import Axis, Chart, Curve, exceedance, histogram, log_axis
 
 Labelled = Sequence[tuple[str, Distribution | None]]
 """A series keeps the style of its place in the list, even where others are None."""
@@ -46,7 +46,7 @@ def histogram_chart(
         return None
     scale = Scale.holding([each for _, _, each in known], tick_ns)
     lines = [
-        Series(legend, *histogram(each, scale), style, None if style else 0, dashes=len(sets) > 2)
+        Curve(legend, *histogram(each, scale), style, None if style else 0, dashes=len(sets) > 2)
         for style, legend, each in known
     ]
     per = "count" if scale.kind == "linear" else "count (bins widen outwards)"
@@ -59,7 +59,7 @@ def exceedance_chart(
 ) -> Chart | None:
     """Overlay the shares of values that reach each size, down to the single worst one."""
     lines = [
-        Series(legend, *exceedance(each), style, dot=True)
+        Curve(legend, *exceedance(each), style, dot=True)
         for style, (legend, each) in enumerate(sets)
         if each
     ]
@@ -108,7 +108,7 @@ def spectrum_chart(spectra: Sequence[tuple[str, Spectrum | None]]) -> Chart | No
         cell = np.floor(_SPECTRUM_POINTS * Scale(hertz[0], hertz[-1], "log").place(hertz))
         by_height = np.lexsort((density, cell))
         peaks = by_height[np.flatnonzero(np.diff(cell, append=np.inf))]
-        lines.append(Series(legend, hertz[peaks], np.sqrt(density[peaks]), style))
+        lines.append(Curve(legend, hertz[peaks], np.sqrt(density[peaks]), style))
     if not lines:
         return None
     hertz, root = np.concatenate([s.x for s in lines]), np.concatenate([s.y for s in lines])

@@ -9,8 +9,8 @@ from wiretick.analysis.result import Analysis
 from wiretick.analysis.views import series
 from wiretick.data.summary import Summary
 from wiretick.errors import UsageError
-from wiretick.report import charts, tables, text, verdict
-from wiretick.report.chart import Chart
+from wiretick.report import charts, headline, tables, text
+from wiretick.report.chart_model import Chart
 from wiretick.report.facts import facts_of
 from wiretick.report.output import replace_file, report_format
 from wiretick.report.page import render_page
@@ -48,30 +48,30 @@ class Compared:
 
 def legend(label: str, summary: Summary) -> str:
     """A run's label, with what its curve must not be read without."""
-    marks = [verdict.alarm_of(summary)]
+    marks = [headline.alarm_of(summary)]
     if series.best_clock(summary) == "internal":
         marks.append("own stamps")
     mark = ", ".join(filter(None, marks))
     return text.printable(label, 36) + (f" ({mark})" if mark else "")
 
 
-def cautions(runs: Sequence[Compared]) -> list[verdict.Note]:
+def cautions(runs: Sequence[Compared]) -> list[headline.Note]:
     """Name the runs that are invalid, and say of each kind of clock which runs it timed."""
     notes = []
-    by_clock: dict[verdict.Note, list[str]] = {}
+    by_clock: dict[headline.Note, list[str]] = {}
     for run in runs:
         summary = run.analysis.summary
-        by_clock.setdefault(verdict.clock_of(summary), []).append(run.label)
-        if verdict.alarm_of(summary):
-            note = verdict.verdict_of(summary, None)
-            notes.append(verdict.Note(f"{run.label}: {note.title}", note.body, note.tone))
+        by_clock.setdefault(headline.clock_of(summary), []).append(run.label)
+        if headline.alarm_of(summary):
+            note = headline.verdict_of(summary, None)
+            notes.append(headline.Note(f"{run.label}: {note.title}", note.body, note.tone))
     for clock, labels in by_clock.items():
         which = f" ({', '.join(labels)})" if len(by_clock) > 1 else ""
-        notes.append(verdict.Note(clock.title + which, clock.body, clock.tone))
+        notes.append(headline.Note(clock.title + which, clock.body, clock.tone))
     return notes
 
 
-def _unequal_lengths(runs: Sequence[Compared]) -> list[verdict.Note]:
+def _unequal_lengths(runs: Sequence[Compared]) -> list[headline.Note]:
     periods = [series.best_timing(run.analysis.summary).period_ns for run in runs]
     counts = [stats.count for stats in periods if stats]
     if not counts or max(counts) < 2 * min(counts):
@@ -80,7 +80,7 @@ def _unequal_lengths(runs: Sequence[Compared]) -> list[verdict.Note]:
         f"They hold from {min(counts):,} to {max(counts):,} periods, and a longer run meets worse "
         "outliers. Compare the exceedance curves at the same height, not the maxima."
     )
-    return [verdict.Note("The runs differ in length", body, "warn")]
+    return [headline.Note("The runs differ in length", body, "warn")]
 
 
 def _charts(runs: Sequence[Compared]) -> list[Chart]:
@@ -140,12 +140,12 @@ def write_comparison(
     differed = differences(runs)
     if kind != "html":
         some = "; ".join(f"{key} {' / '.join(values)}" for key, *values in differed.rows[:8])
-        notes.append(verdict.Note(differed.title, f"{differed.caption} {some}"))
+        notes.append(headline.Note(differed.title, f"{differed.caption} {some}"))
         replace_file(path, render_sheet(kind, title, notes, _charts(runs)))
         return
     summaries = [run.analysis.summary for run in runs]
     labels = [legend(run.label, run.analysis.summary) for run in runs]
-    rows = [["Verdict", *(verdict.verdict_of(r.analysis.summary, r.manifest).title for r in runs)]]
+    rows = [["Verdict", *(headline.verdict_of(r.analysis.summary, r.manifest).title for r in runs)]]
     rows += [[name, *map(figure, summaries)] for name, figure in _FIGURES.items()]
     rows = [row for row in rows if set(row[1:]) != {text.UNKNOWN}]
     timings = list(zip(labels, map(series.best_timing, summaries), strict=True))

@@ -13,8 +13,8 @@ from wiretick.analysis.result import Analysis, Distribution
 from wiretick.analysis.views import series
 from wiretick.analysis.views.scale import Scale
 from wiretick.data.summary import Timing
-from wiretick.report import charts, tables, text, verdict
-from wiretick.report.chart import Axis, Chart, Series, histogram
+from wiretick.report import charts, headline, tables, text
+from wiretick.report.chart_model import Axis, Chart, Curve, histogram
 from wiretick.report.comparison import Compared, cautions, legend
 from wiretick.report.output import replace_file, report_format
 from wiretick.report.page import render_page
@@ -58,12 +58,12 @@ def _ridges(name: str, title: str, cells: Sequence[MatrixCell], scale: Scale) ->
     decades = np.log10(max(outline[1].max() for outline in outlines if outline)) + 1
     lines, names = [], []
     for band, (cell, outline) in enumerate(zip(cells[::-1], outlines[::-1], strict=True)):
-        doubtful = cell.analysis is None or bool(verdict.alarm_of(cell.analysis.summary))
+        doubtful = cell.analysis is None or bool(headline.alarm_of(cell.analysis.summary))
         names.append(text.printable(cell.tuning, 22) + "*" * bool(cell.note) + "!" * doubtful)
         if outline:
             x, counts = outline
             height = np.where(counts > 0, 1 + np.log10(np.maximum(counts, 1)), 0) / decades
-            lines.append(Series("", x, band + 0.9 * height, int(doubtful), band, dashes=False))
+            lines.append(Curve("", x, band + 0.9 * height, int(doubtful), band, dashes=False))
     caption = "Every period, by tuning. Heights are counts on a log scale"
     marked = any(each.endswith("!") for each in names)
     caption += (
@@ -99,23 +99,23 @@ def _tile(cell: MatrixCell) -> dict[str, Any]:
     if cell.analysis is None:
         return {
             "value": text.UNKNOWN,
-            "note": verdict.Note("Not measured", "", "bad"),
+            "note": headline.Note("Not measured", "", "bad"),
             "link": link,
         }
     summary = cell.analysis.summary
     periods = _timing(cell).period_ns
     value = text.time(periods.max if periods else None) + "*" * bool(cell.note)
-    return {"value": value, "note": verdict.verdict_of(summary, cell.manifest), "link": link}
+    return {"value": value, "note": headline.verdict_of(summary, cell.manifest), "link": link}
 
 
-def _notes(cells: Sequence[MatrixCell]) -> list[verdict.Note]:
+def _notes(cells: Sequence[MatrixCell]) -> list[headline.Note]:
     named = [(f"{cell.load}/{cell.tuning}", cell) for cell in cells]
     notes = cautions([Compared(name, cell.analysis) for name, cell in named if cell.analysis])
     by_note: dict[str, list[str]] = {}
     for name, cell in named:
         if cell.note or cell.analysis is None:
             by_note.setdefault(cell.note or "Not measured.", []).append(name)
-    return notes + [verdict.Note(f"* {', '.join(n)}", note, "warn") for note, n in by_note.items()]
+    return notes + [headline.Note(f"* {', '.join(n)}", note, "warn") for note, n in by_note.items()]
 
 
 def write_matrix_report(

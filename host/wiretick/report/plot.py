@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from wiretick.report import text
-from wiretick.report.chart import COLOURS, Chart, Series
+from wiretick.report.chart_model import COLOURS, Chart, Curve
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height, in points from a figure's top left corner."""
@@ -64,7 +64,7 @@ def write(figure: Figure, x: float, y: float, words: str, **style: Any) -> None:
     figure.text(x / across, 1 - y / down, text.printable(words), **style)
 
 
-def _line_style(series: Series) -> dict[str, Any]:
+def _line_style(series: Curve) -> dict[str, Any]:
     dashes = _DASHES[series.style % len(_DASHES)] if series.dashes else "-"
     return {"color": COLOURS[series.style % len(COLOURS)], "linestyle": dashes, "linewidth": 1.4}
 

@@ -11,7 +11,7 @@ from wiretick.analysis.result import Floats
 from wiretick.analysis.views.bins import Bins
 from wiretick.analysis.views.persistence import Sweeps, Trace
 from wiretick.report import text
-from wiretick.report.chart import round_step
+from wiretick.report.chart_model import round_step
 from wiretick.report.plot import Box, add_axes, draw_colour_bar, write
 from wiretick.report.scope import RAMP, TRIGGERS, trace_note
 

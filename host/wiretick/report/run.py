@@ -8,7 +8,7 @@ from typing import Any
 from wiretick.analysis.result import Analysis
 from wiretick.analysis.views import Views, build_views, series
 from wiretick.data.summary import Summary
-from wiretick.report import tables, text, verdict
+from wiretick.report import headline, tables, text
 from wiretick.report.charts import run_charts
 from wiretick.report.facts import conditions_of, facts_of
 from wiretick.report.output import Format, replace_file, report_format
@@ -60,22 +60,22 @@ def _page(
     analysis: Analysis, views: Views, title: str, manifest: Mapping[str, Any] | None
 ) -> bytes:
     summary = analysis.summary
-    clock = verdict.clock_of(summary)
+    clock = headline.clock_of(summary)
     scope = views.persistence and scope_data(
         views.persistence,
         period_ns=summary.nominal_period_ns or 0,
         tick_ns=series.tick_ns(summary),
         clock=clock.title,
-        alarm=verdict.alarm_of(summary),
+        alarm=headline.alarm_of(summary),
     )
     facts = facts_of(summary, manifest)
     return render_page(
         "run.html",
         title=title,
         subtitle=_subtitle(summary, manifest),
-        verdict=verdict.verdict_of(summary, manifest),
-        numbers=verdict.numbers_of(summary),
-        findings=verdict.findings_of(summary),
+        verdict=headline.verdict_of(summary, manifest),
+        numbers=headline.numbers_of(summary),
+        findings=headline.findings_of(summary),
         clock=clock,
         warnings=summary.warnings[:_MOST_WARNINGS],
         scope=scope or None,
@@ -91,16 +91,16 @@ def _sheet(
     kind: Format, analysis: Analysis, views: Views, title: str, manifest: Mapping[str, Any] | None
 ) -> bytes:
     summary = analysis.summary
-    clock = verdict.clock_of(summary)
-    numbers = " · ".join(f"{each.label}: {each.value}" for each in verdict.numbers_of(summary))
+    clock = headline.clock_of(summary)
+    numbers = " · ".join(f"{each.label}: {each.value}" for each in headline.numbers_of(summary))
     notes = [
-        verdict.verdict_of(summary, manifest),
+        headline.verdict_of(summary, manifest),
         clock,
-        *verdict.findings_of(summary),
-        verdict.Note(_subtitle(summary, manifest), numbers),
+        *headline.findings_of(summary),
+        headline.Note(_subtitle(summary, manifest), numbers),
     ]
     if conditions := conditions_of(facts_of(summary, manifest)):
-        notes.append(verdict.Note("Conditions", " · ".join(map(": ".join, conditions))))
+        notes.append(headline.Note("Conditions", " · ".join(map(": ".join, conditions))))
     scope = None
     if views.persistence and views.persistence[0].measured:
         scope = functools.partial(
@@ -108,6 +108,6 @@ def _sheet(
             sweeps=views.persistence[0],
             tick_ns=series.tick_ns(summary),
             clock=clock.title,
-            alarm=verdict.alarm_of(summary),
+            alarm=headline.alarm_of(summary),
         )
     return render_sheet(kind, title, notes, run_charts(analysis, views), scope)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 
 from matplotlib.figure import Figure
 
-from wiretick.report.chart import Chart
+from wiretick.report.chart_model import Chart
+from wiretick.report.headline import Note
 from wiretick.report.output import Format
 from wiretick.report.plot import CHART_SIZE, DIM, INK, Box, draw_chart, new_figure, write
-from wiretick.report.verdict import Note
 
 _MARGIN = 24
 _WIDTH = 2 * CHART_SIZE[0] + 3 * _MARGIN

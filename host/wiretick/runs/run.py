@@ -10,9 +10,9 @@ from wiretick import analysis as measuring
 from wiretick.analysis import Analysis
 from wiretick.data import Capture, Conditions
 from wiretick.errors import InputError
-from wiretick.folder_lock import is_held
 from wiretick.inputs import ReadOptions, open_host_log, open_input, read_host_stats
 from wiretick.runs import files
+from wiretick.runs.folder_lock import is_held
 from wiretick.runs.late_replies import read_late_replies
 from wiretick.runs.manifest import Files, StoredConditions, read_json, read_manifest
 from wiretick.settings import split_settings

@@ -12,8 +12,8 @@ import numpy as np
 
 from wiretick import __version__
 from wiretick.errors import UsageError
-from wiretick.folder_lock import holding
 from wiretick.runs import files
+from wiretick.runs.folder_lock import holding
 from wiretick.runs.manifest import NAME, new_manifest
 
 _RESERVE = ".reserve"

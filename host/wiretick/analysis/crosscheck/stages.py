@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wiretick.analysis.percentiles import Series
+from wiretick.analysis.percentiles import Tally
 from wiretick.analysis.result import Floats, Pairs
 from wiretick.data.summary import LateCycle, LateCycles
 
@@ -21,7 +21,7 @@ def stage_times(pairs: Pairs) -> dict[str, Floats]:
 class LateCycleFinder:
     """Takes the pairs again, once each stage's median is known."""
 
-    def __init__(self, series: Mapping[str, Series], shortest_ns: int, tolerance_ns: int) -> None:
+    def __init__(self, series: Mapping[str, Tally], shortest_ns: int, tolerance_ns: int) -> None:
         # The series were counted before the shortest delay was known.
         origins = {"transmit": shortest_ns, "receive": -shortest_ns}
         self._stats = {name: series[name].stats(origin=origins.get(name, 0)) for name in STAGES}

@@ -11,7 +11,7 @@ MOST_EDGES = 200
 
 
 @dataclass
-class Signal:
+class Excerpt:
     """One channel within a cutting."""
 
     level: bool | None = None
@@ -30,7 +30,7 @@ class Cutting:
     event_ticks: int
     from_ns: float
     to_ns: float
-    signals: dict[str, Signal] = field(default_factory=dict)
+    signals: dict[str, Excerpt] = field(default_factory=dict)
     gaps_ns: list[tuple[float, float]] = field(default_factory=list)
     """Where the instrument lost events."""
 
@@ -55,7 +55,7 @@ class Cutter:
                 continue
             places = np.searchsorted(edges.ticks, self._spans).tolist()
             for cutting, (first, end) in zip(self._cuttings, places, strict=True):
-                signal = cutting.signals.setdefault(name, Signal())
+                signal = cutting.signals.setdefault(name, Excerpt())
                 if first and edges.rising is not None:
                     signal.level = bool(edges.rising[first - 1])
                 if first == end:

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator
 
 from wiretick.bench.machine import Machine
-from wiretick.bench.masters.base import Ending, Master, Setting
+from wiretick.bench.masters.base import Ending, MasterDriver, Setting
 from wiretick.bench.masters.others import OtherMaster
 from wiretick.bench.masters.ours import OurMaster, warmup_cycles
 from wiretick.errors import BenchError
 
-__all__ = ["Ending", "Master", "Setting", "master_for", "warmup_cycles"]
+__all__ = ["Ending", "MasterDriver", "Setting", "master_for", "warmup_cycles"]
 
 
 @contextlib.contextmanager
-def master_for(setting: Setting) -> Iterator[Master]:
+def master_for(setting: Setting) -> Iterator[MasterDriver]:
     """Start the bench's master, and end it with the block."""
     described = setting.bench.master
     machine = Machine(described.ssh, described.ssh_options)
@@ -39,7 +39,7 @@ def _make_workplace(machine: Machine) -> str:
     return found[0]
 
 
-def _remove_workplace(master: Master, machine: Machine) -> None:
+def _remove_workplace(master: MasterDriver, machine: Machine) -> None:
     # A log that was not copied stays there; the run names its path.
     if not master.started or master.collected:
         with contextlib.suppress(BenchError):

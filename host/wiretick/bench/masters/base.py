@@ -41,7 +41,7 @@ class Ending:
     status: dict[str, Any] | None = None
 
 
-class Master(ABC):
+class MasterDriver(ABC):
     """One master for one run."""
 
     def __init__(self, setting: Setting, machine: Machine, workplace: str) -> None:

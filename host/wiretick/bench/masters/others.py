@@ -6,7 +6,7 @@ import time
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
-from wiretick.bench.masters.base import HUNG_NS, Ending, Master
+from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver
 from wiretick.errors import BenchError, UsageError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS, format_ns
@@ -14,7 +14,7 @@ from wiretick.units import UNIT_NS, format_ns
 _PLACEHOLDER = re.compile(r"\{(interface|host_log|host_stats|period_ns|duration_s|bench_dir)\}")
 
 
-class OtherMaster(Master):
+class OtherMaster(MasterDriver):
     """Someone else's master, which we start or only watch. The wire says how far it is."""
 
     _gone_ns: int | None = None

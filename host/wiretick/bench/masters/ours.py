@@ -7,7 +7,7 @@ from wiretick import master as ours
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
 from wiretick.bench.description import Bench
-from wiretick.bench.masters.base import HUNG_NS, Ending, Master
+from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver
 from wiretick.errors import BenchError, ExitStatus, UsageError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS
@@ -23,7 +23,7 @@ def warmup_cycles(bench: Bench) -> int:
     return -(-bench.warmup // bench.period)
 
 
-class OurMaster(Master):
+class OurMaster(MasterDriver):
     """`wiretick-master` or `wiretick-respond`, which keep a status file and end by themselves."""
 
     _changed: tuple[object, int] = (None, 0)

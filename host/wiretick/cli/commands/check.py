@@ -23,9 +23,9 @@ def main(
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> ExitStatus:
     """Judge a run against limits and against a baseline of earlier runs."""
-    from wiretick.nightly import outputs
-    from wiretick.nightly.check import check
+    from wiretick.gate import outputs
     from wiretick.runs import open_run
+    from wiretick.runs.check import check
 
     verdict = check(open_run(run), limit or (), baseline)
     verdicts = {run.resolve().name: verdict}

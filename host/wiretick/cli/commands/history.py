@@ -24,7 +24,7 @@ def main(
     as_json: Annotated[bool, typer.Option("--json", help="Print nights and changes.")] = False,
 ) -> None:
     """Draw the trends, and name the night on which each change began."""
-    from wiretick.nightly.outputs import printable
+    from wiretick.gate.outputs import printable
     from wiretick.nightly.store import open_store
     from wiretick.nightly.trends import load_trends, write_trends
 

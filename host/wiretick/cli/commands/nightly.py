@@ -39,7 +39,7 @@ def main(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only validate the plan.")] = False,
 ) -> ExitStatus:
     """Run a plan of scenarios, judge each against its limits and earlier nights, and record it."""
-    from wiretick.nightly import outputs
+    from wiretick.gate import outputs
     from wiretick.nightly.night import run_night
     from wiretick.nightly.plan import load_plan
     from wiretick.nightly.store import Record

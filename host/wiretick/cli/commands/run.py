@@ -49,7 +49,7 @@ def main(
     from wiretick.bench import load_bench, run_bench
     from wiretick.cli.progress import showing_progress
     from wiretick.cli.summary_text import print_summary
-    from wiretick.limits import judge
+    from wiretick.gate.limits import judge
 
     named = {
         "period": period,

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from wiretick.nightly.baseline import compare
-from wiretick.verdict import Result
+from wiretick.gate.baseline import compare
+from wiretick.gate.verdict import Result
 
 PERIOD_NS = 1_000_000
 CYCLES = 10**6

@@ -10,7 +10,7 @@ from itertools import pairwise
 from math import ceil, log, sqrt
 from typing import Any
 
-from wiretick.summary_paths import number_at, value_at
+from wiretick.gate.summary_paths import number_at, value_at
 from wiretick.units import format_ns
 
 Summary = Mapping[str, Any]

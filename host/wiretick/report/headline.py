@@ -7,12 +7,12 @@ from typing import Any, Literal
 from wiretick.analysis.views import series
 from wiretick.data.summary import Summary
 from wiretick.errors import UsageError
-from wiretick.limits import judge
+from wiretick.gate.limits import judge
+from wiretick.gate.verdict import Result
 from wiretick.report import text
 from wiretick.report.facts import part_of
-from wiretick.verdict import Result
 
-Tone = Literal["good", "warn", "bad", ""]
+Emphasis = Literal["good", "warn", "bad", ""]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Note:
 
     title: str
     body: str
-    tone: Tone = ""
+    tone: Emphasis = ""
     advice: str = ""
 
 
@@ -32,7 +32,7 @@ class Number:
     label: str
     value: str
     detail: str = ""
-    tone: Tone = ""
+    tone: Emphasis = ""
 
 
 def clock_note(*, virtual: bool, independent: bool | None) -> Note:
@@ -147,7 +147,7 @@ def findings_of(summary: Summary) -> list[Note]:
 
 def _crosscheck_number(summary: Summary) -> Number:
     check = summary.crosscheck
-    tones: dict[str, Tone] = {"agree": "good", "disagree": "warn", "ambiguous": "warn"}
+    tones: dict[str, Emphasis] = {"agree": "good", "disagree": "warn", "ambiguous": "warn"}
     detail = "statistics only" if check.statistics and check.verdict in tones else ""
     if check.matched_cycles is not None:
         detail = f"{text.count(check.unseen_by_host_count)} unseen of {check.matched_cycles:,}"
@@ -190,7 +190,7 @@ def numbers_of(summary: Summary) -> list[Number]:
         detail = f"{text.count(summary.events)} seen"
         if summary.lost_events:
             detail += f", {summary.lost_events:,} lost"
-        tone: Tone = "warn" if summary.missed_cycles else ""
+        tone: Emphasis = "warn" if summary.missed_cycles else ""
         numbers.append(Number("Missed cycles", text.count(summary.missed_cycles), detail, tone))
     elif (skipped := _skipped(summary)) is not None:
         tone = "warn" if skipped else ""

@@ -10,9 +10,9 @@ from dataclasses import replace
 from math import exp, log, sqrt
 from statistics import NormalDist, fmean, median, stdev
 
-from wiretick.nightly import student
-from wiretick.nightly.metrics import LEAST_GROWTH, Reading, Summary, readings
-from wiretick.verdict import Item, Result
+from wiretick.gate import student
+from wiretick.gate.metrics import LEAST_GROWTH, Reading, Summary, readings
+from wiretick.gate.verdict import Item, Result
 
 LEAST_NIGHTS = 5
 FALSE_ALARMS = 0.005

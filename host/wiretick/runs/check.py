@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wiretick.errors import UsageError, WiretickError
-from wiretick.limits import judge, parse_limit
-from wiretick.nightly.baseline import compare
-from wiretick.nightly.comparable import Setup
-from wiretick.nightly.metrics import Summary
+from wiretick.gate.baseline import compare
+from wiretick.gate.comparable import Setup
+from wiretick.gate.limits import judge, parse_limit
+from wiretick.gate.metrics import Summary
+from wiretick.gate.verdict import Item, Result, Verdict
 from wiretick.runs import Run, open_run
-from wiretick.verdict import Item, Result, Verdict
 
 
 def check(

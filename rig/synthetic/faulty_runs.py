@@ -4,8 +4,8 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+from rig.synthetic.runs import simulate
 
-from synthetic import simulate
 from wiretick.analysis import Options, analyze
 from wiretick.data import Conditions
 from wiretick.errors import UsageError

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from wiretick.verdict import Result, Verdict
+from wiretick.gate.verdict import Result, Verdict
 
 _JUNIT_TAGS = {Result.FAIL: "failure", Result.INVALID: "error", Result.SKIPPED: "skipped"}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

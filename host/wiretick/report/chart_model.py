@@ -98,7 +98,7 @@ def _with_steps_between(powers: list[float], scale: Scale, most: int) -> list[fl
 
 
 @dataclass(frozen=True)
-class Series:
+class Curve:
     """A line through points."""
 
     label: str
@@ -121,7 +121,7 @@ class Chart:
     caption: str
     x: Axis
     y: Axis
-    series: Sequence[Series] = ()
+    series: Sequence[Curve] = ()
     marks: Sequence[tuple[float, str]] = ()
     """Vertical lines, each with its label."""
     heat: Floats | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isclose
 from typing import Any
 
-from wiretick.summary_paths import number_at, value_at
+from wiretick.gate.summary_paths import number_at, value_at
 from wiretick.units import format_ns
 
 _PERIOD_TOLERANCE = 0.005

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from wiretick.errors import UsageError
-from wiretick.summary_paths import Kind, findings_of, number_at, resolve, show, value_at
+from wiretick.gate.summary_paths import Kind, findings_of, number_at, resolve, show, value_at
+from wiretick.gate.verdict import Item, Result, Verdict
 from wiretick.units import parse_duration
-from wiretick.verdict import Item, Result, Verdict
 
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,

@@ -1,0 +1,1 @@
+"""Seeded runs and nights whose truth is known. The tests and the benchmarks share them."""
