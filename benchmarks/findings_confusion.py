@@ -44,9 +44,9 @@ def main() -> None:
         "Confusion table of the findings",
         f"""{len(SEEDS)} seeded runs of each fault and {len(HEALTHY_SEEDS):,} healthy ones, with
         random period, length, jitter, drift, instrument and size of fault, and with or without the
-        master's log. The runs are model-labelled, by `tests/faulty_runs.py`, and the rules were not
-        tuned on these seeds. Each row gives the share in which the fault is named first, and what
-        was named first in the rest.""",
+        master's log. The runs are model-labelled, by `rig/synthetic/faulty_runs.py`, and the rules
+        were not tuned on these seeds. Each row gives the share in which the fault is named
+        first, and what was named first in the rest.""",
         rows,
     )
 

@@ -47,7 +47,7 @@ def _medians_us(tool: Path, master_cpus: list[str], slave_cpus: list[str]) -> tu
             _serving([*slave, sys.executable, *serve, "--no-pace"]),
             _serving([*slave, tool, "reflect", SLAVE_INTERFACE]),
         ):
-            to_op = ROOT / "tests/slave_sim/pysoem_master.py"
+            to_op = ROOT / "rig/pysoem_master.py"
             _output(*master, sys.executable, to_op, MASTER_INTERFACE, "0")
             lines = _output(*master, tool, "ping", MASTER_INTERFACE, str(SLAVES), str(FRAMES))
     times_us = [int(word) / 1000 for word in lines.split()]

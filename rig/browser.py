@@ -7,8 +7,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from playwright.sync_api import Browser, sync_playwright
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser
 
 
 def chromium_program() -> str:
@@ -17,11 +19,13 @@ def chromium_program() -> str:
 
 
 @contextlib.contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium() -> Iterator["Browser"]:
     """Give the distribution's Chromium. Its sandbox does not start as root."""
+    from playwright.sync_api import sync_playwright  # only `make setup-all` installs it
+
     program = shutil.which(chromium_program())
     if program is None:
-        raise FileNotFoundError("Chromium is not installed; run make setup")
+        raise FileNotFoundError("Chromium is not installed; run make setup-all")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program, chromium_sandbox=os.geteuid() != 0

@@ -1,6 +1,7 @@
 """Fixtures that the tests of every part use."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import signal
@@ -9,11 +10,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from rig.browser import chromium, chromium_program
 
 from wiretick.bench.cable import MASTER_INTERFACE, SLAVE_INTERFACE, lay_cable
 from wiretick.errors import BenchError
 
 ROOT = Path(__file__).resolve().parent.parent
+PAGE_PATIENCE_MS = 180_000  # only a failing test waits this long
 
 # Lets `.venv/bin/pytest` find the same tools as `make test`.
 os.environ["PATH"] = os.pathsep.join(
@@ -58,6 +61,60 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a file whose name says nothing of its format."""
+    numbers = itertools.count()
+
+    def write(content):
+        path = tmp_path / f"file{next(numbers)}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    need(chromium_program())
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def open_page(browser):
+    """`open_page(path or address)` gives a page, with what has gone wrong in `.problems`.
+
+    A console error or a request to the outside fails the test.
+    """
+    problems = []
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(PAGE_PATIENCE_MS)
+
+    def open_(place):
+        url = place.as_uri() if isinstance(place, Path) else place
+        page = context.new_page()
+        page.problems = problems
+        page.on("console", lambda m: m.type in ("error", "warning") and problems.append(m.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda r: r.url.startswith((url, "data:")) or problems.append(r.url))
+        page.goto(url)
+        return page
+
+    yield open_
+    context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def expect():
+    """Playwright's assertions. As a fixture, they let a module load where Playwright is absent."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PAGE_PATIENCE_MS)
+    return expect
 
 
 class Network:

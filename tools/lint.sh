@@ -35,7 +35,7 @@ tidy() {
 
 lint '\.py$' '^$' ruff check -q
 lint '\.py$' '^$' ruff format --check -q
-lint '\.py$' '^tests/' mypy --explicit-package-bases
+lint '\.py$' '(^|/)tests/' mypy --explicit-package-bases
 lint '\.sh$|^\.ci/run$' '^$' shellcheck
 lint '\.(c|h|cpp|hpp)$' '(^|/)generated/' clang-format-19 --dry-run -Werror
 if [[ -f build/test/compile_commands.json ]]; then

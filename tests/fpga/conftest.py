@@ -15,13 +15,3 @@ def verilator_runtime(need):
     folder = BUILD / "verilator" / key.hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-@pytest.fixture
-def board(request, tmp_path):
-    """A simulated board on a serial port. A test may give it options as an indirect parameter."""
-    from pty_board import PtyBoard
-
-    board = PtyBoard(tmp_path / "port", **getattr(request, "param", {}))
-    yield board
-    board.close()

@@ -4,9 +4,17 @@ import random
 from itertools import accumulate
 
 import pytest
-import stream_page as page
-from board_streams import EVERY_EDGE, FIRST_TICK, capture, decode, edges_in, gaps_in, tags_in
 from rig.timestamper_model import TICK_HZ, TimestamperModel, bench_edges
+from tests.support import stream_page as page
+from tests.support.board_streams import (
+    EVERY_EDGE,
+    FIRST_TICK,
+    capture,
+    decode,
+    edges_in,
+    gaps_in,
+    tags_in,
+)
 
 from wiretick.timestamper import StimulusConfig, TimestamperConfig, TriggerConfig
 

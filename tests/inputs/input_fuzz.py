@@ -1,6 +1,6 @@
 """Damages a good file of each format at random, and measures and exports it, under caps.
 
-    python tests/inputs/input_fuzz.py FORMAT ROUNDS FOLDER
+    python -m tests.inputs.input_fuzz FORMAT ROUNDS FOLDER
 
 The caps are on time and memory. Only a `WiretickError` may come of it. The file at fault is
 left in the folder.
@@ -18,8 +18,8 @@ import sys
 import warnings
 from pathlib import Path
 
-import input_files as files
 import numpy as np
+from tests.support import input_files as files
 
 from wiretick.analysis import Options, analyze
 from wiretick.errors import UsageError, WiretickError

@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import input_fuzz
 import pytest
 
+ROOT = Path(__file__).parents[2]
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 
 
@@ -17,7 +19,7 @@ def test_a_damaged_file_is_measured_or_refused_with_a_message(name, tmp_path):
         capture_output=True,
         text=True,
         check=False,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)},
     )
     assert result.returncode == 0, f"{tmp_path / name}: {result.stderr}"
     assert 0 < int(result.stdout) < ROUNDS, "some damage should be survived, and some refused"

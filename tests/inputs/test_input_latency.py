@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from input_files import CYCLICTEST, CYCLICTEST_JSON, RTLA
+from tests.support.input_files import CYCLICTEST, CYCLICTEST_JSON, RTLA
 
 import wiretick
 from wiretick.errors import InputError

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from input_files import (
+from tests.support.input_files import (
     EPOCH_NS,
     FPWR,
     LRD,

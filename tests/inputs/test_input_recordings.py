@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from input_files import read, session, tshark_fields
+from tests.support.input_files import read, session, tshark_fields
 
 import wiretick
 

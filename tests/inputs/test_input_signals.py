@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from input_files import (
+from tests.support.input_files import (
     EPOCH_NS,
     jittered,
     npy,

@@ -9,7 +9,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from input_files import EPOCH_NS, jittered, read
+from tests.support.input_files import EPOCH_NS, jittered, read
 
 from wiretick.data import ABSENT
 from wiretick.errors import InputError, UsageError

@@ -4,14 +4,12 @@ import contextlib
 import socket
 import subprocess
 import time
-from types import SimpleNamespace
 
-import numpy as np
+from tests.support.host_logs import read_log
 
 from wiretick.bench import load_bench
 from wiretick.bench.faults import parse_fault
 from wiretick.bench.simulator import simulate
-from wiretick.inputs.hostlog_binary import open_host_log
 from wiretick.master import Control, MasterOptions, command, read_status
 
 MS = 1_000_000
@@ -25,20 +23,6 @@ def eventually(look):
         assert time.monotonic() < until, "it never came true"
         time.sleep(0.01)
     return seen
-
-
-def read_log(path):
-    """The whole log, with a column as each attribute."""
-    log = open_host_log(path)
-    chunks = list(log.chunks())
-    filled = [chunk for chunk in chunks if chunk.cycle.size]
-    columns = {
-        name: None if first is None else np.concatenate([getattr(c, name) for c in filled])
-        for name, first in (vars(filled[0]).items() if filled else ())
-        if name != "warnings"
-    }
-    warnings = " ".join(text for chunk in chunks for text in chunk.warnings)
-    return SimpleNamespace(**columns, header=log, warnings=warnings)
 
 
 class Slaves:

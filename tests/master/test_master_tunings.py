@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from master_harness import MS, eventually, read_log, running_master
+from master_harness import MS, eventually, running_master
+from tests.support.host_logs import read_log
 
 from wiretick.master import MasterOptions, command, read_status
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from master_harness import MS, read_log
+from master_harness import MS
+from tests.support.host_logs import read_log
 
 from wiretick.data.hostlog import ABSENT
 

@@ -8,7 +8,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import expect
 from rig.synthetic.runs import recording_of, simulate
 from rig.synthetic.scene import Scene
 
@@ -192,7 +191,7 @@ def test_a_picture_needs_no_browser_and_carries_its_warnings(tmp_path):
     assert one_edge[:, picture.shape[1] * 2 // 3 :].sum(axis=0).max() > 20, "the stall is not drawn"
 
 
-def test_users_text_stays_text_in_every_page(tmp_path, open_page):
+def test_users_text_stays_text_in_every_page(tmp_path, open_page, expect):
     header = '"{}"'.format(MARKUP.replace('"', '""'))
     rows = "".join(f"{n / 2000 + n % 3 * 1e-6:.6f},{n % 2}\n" for n in range(200))
     (tmp_path / "in.csv").write_text(f"Time [s],{header}\n{rows}")
@@ -219,7 +218,7 @@ def test_a_very_short_run_has_a_report(tmp_path, open_page, cycles):
     assert rows_of(page, "Periods")["Periods"][0] == str(cycles - 1)
 
 
-def test_compare_shows_what_differed_and_nothing_else(tmp_path, cli, open_page):
+def test_compare_shows_what_differed_and_nothing_else(tmp_path, cli, open_page, expect):
     runs = [
         imported(tmp_path / name, periods, {"cpus": 4, "kernel": {"preemption": name}})
         for name, periods in [
@@ -239,7 +238,7 @@ def test_compare_shows_what_differed_and_nothing_else(tmp_path, cli, open_page):
     assert "voluntary / PREEMPT_RT" in words_in(tmp_path / "both.svg")
 
 
-def test_the_matrix_has_the_papers_table_and_marks_doubtful_cells(tmp_path, open_page):
+def test_the_matrix_has_the_papers_table_and_marks_doubtful_cells(tmp_path, open_page, expect):
     def cell(load, tuning, stall_ns, note="", **more):
         scene = Scene(1000, jitter_ns=0, stalls_ns={500: stall_ns}, pins=("irq",), **more)
         return MatrixCell(load, tuning, measured(scene), link="cell.html", note=note)

@@ -7,7 +7,6 @@ import re
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import expect
 from rig.synthetic.scene import Scene
 
 from wiretick.analysis import Options, analyze
@@ -61,7 +60,7 @@ def lit_times_ns(page, row):
     return left_ns + (np.flatnonzero(pixels.max(axis=1) > 0.6) + 0.5) * pixel_ns, pixel_ns
 
 
-def test_the_first_screen_has_verdict_numbers_clock_findings_and_scope(stalls, open_page):
+def test_the_first_screen_has_verdict_numbers_clock_findings_and_scope(stalls, open_page, expect):
     path, summary = stalls
     page = open_page(path)
     for part in (".verdict", ".numbers", ".notes .note", "canvas", ".controls"):
@@ -120,7 +119,7 @@ def test_each_trigger_shows_the_summarys_own_extremes(stalls, open_page):
         assert (ns_of(shown["between"]), shown["outside"]) == (pytest.approx(count, abs=1), "0")
 
 
-def test_it_zooms_from_the_whole_period_down_to_the_tick(stalls, open_page):
+def test_it_zooms_from_the_whole_period_down_to_the_tick(stalls, open_page, expect):
     page = open_page(stalls[0])
     page.get_by_role("button", name="Period").click()
     assert 10 * list(time_base(page))[1] >= 1e6
@@ -174,7 +173,7 @@ def test_a_channel_can_be_hidden_and_the_picture_saved(stalls, open_page):
     assert np.array_equal(imread(download.value.path(), "png")[..., :3], before)
 
 
-def test_a_worst_cycle_shows_its_waveforms_and_where_it_became_late(stalls, open_page):
+def test_a_worst_cycle_shows_its_waveforms_and_where_it_became_late(stalls, open_page, expect):
     page = open_page(stalls[0])
     close_up = page.locator(".close-up:visible")
     for cycle, story in [
@@ -188,7 +187,7 @@ def test_a_worst_cycle_shows_its_waveforms_and_where_it_became_late(stalls, open
         expect(close_up.locator("svg")).to_contain_text(re.compile("irq.*sync0.*cycle"))
 
 
-def test_it_works_by_keyboard_alone(stalls, open_page):
+def test_it_works_by_keyboard_alone(stalls, open_page, expect):
     page = open_page(stalls[0])
 
     def press(*keys):
@@ -221,7 +220,7 @@ def test_the_pointer_reads_a_chart_as_its_axis_does(stalls, open_page):
     assert ns_of(page.locator("#exceedance .pointer").inner_text()) == pytest.approx(1e5, rel=0.05)
 
 
-def test_it_fits_a_phone_and_a_sheet_of_paper(stalls, open_page):
+def test_it_fits_a_phone_and_a_sheet_of_paper(stalls, open_page, expect):
     page = open_page(stalls[0])
     assert 2 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 6
     page.set_viewport_size({"width": 390, "height": 800})

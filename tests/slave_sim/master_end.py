@@ -11,7 +11,7 @@ from pathlib import Path
 from ecat_wire import ETHERCAT, Datagram, build_frame, datagrams_of
 
 PATIENCE_S = 120
-PYSOEM = (sys.executable, Path(__file__).with_name("pysoem_master.py"))
+PYSOEM = (sys.executable, Path(__file__).parents[2] / "rig/pysoem_master.py")
 INDEX = 17  # of a frame's first datagram
 LAST_INDEX = 255
 

@@ -4,10 +4,10 @@ import os
 from itertools import pairwise
 
 import cocotb
-import stream_page as page
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import RisingEdge, Timer, with_timeout
 from rtl_host import Host
+from tests.support import stream_page as page
 
 NUMBER, TICK_HZ, TICK_PS = {"ulx3s": (1, 500e6, 2000), "icebreaker": (2, 144e6, 6944)}[
     os.environ["BOARD"]

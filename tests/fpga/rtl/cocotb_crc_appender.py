@@ -1,8 +1,8 @@
 import random
 
 import cocotb
-import stream_page as page
 from rtl_pins import cycle, read, reset
+from tests.support import stream_page as page
 
 
 @cocotb.test()

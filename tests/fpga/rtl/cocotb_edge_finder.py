@@ -1,8 +1,8 @@
 import random
 
 import cocotb
-import stream_page as page
 from rtl_pins import cycle, read, sample_words, set_bits
+from tests.support import stream_page as page
 
 LATENCY = 4
 

@@ -1,8 +1,8 @@
 import random
 
 import cocotb
-import stream_page as page
 from rtl_pins import Entry, cycle, pack, read, reset, set_bits
+from tests.support import stream_page as page
 
 SETTINGS = page.Settings(*range(11, 22))
 

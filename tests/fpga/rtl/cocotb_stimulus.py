@@ -1,8 +1,8 @@
 from itertools import accumulate
 
 import cocotb
-import stream_page as page
 from rtl_pins import cycle, read
+from tests.support import stream_page as page
 
 
 @cocotb.test()

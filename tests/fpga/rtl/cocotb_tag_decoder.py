@@ -1,8 +1,8 @@
 import random
 
 import cocotb
-import stream_page as page
 from rtl_pins import cycle, line_levels, read, reset
+from tests.support import stream_page as page
 
 BIT_TICKS = 144  # the iCEBreaker's
 

@@ -3,11 +3,11 @@
 import random
 
 import cocotb
-import stream_page as page
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge, Timer
 from rtl_host import Host
 from rtl_pins import sample_words
+from tests.support import stream_page as page
 
 CYCLE_PS = 16_000
 

@@ -1,8 +1,8 @@
 """The far end of the board's UART."""
 
 import cocotb
-import stream_page as page
 from cocotb.triggers import Event, FallingEdge, Timer, with_timeout
+from tests.support import stream_page as page
 
 
 class Host:

@@ -1,0 +1,1 @@
+"""The helpers that the tests of several folders share."""
