@@ -1,4 +1,8 @@
-"""Pairs the master's log with the wire, fits one clock to the other, and judges what remains."""
+"""Pairs the master's log with the wire, fits one clock to the other, and judges what remains.
+
+docs/design/cross-check.md walks through the three steps with an example. A threshold that is marked
+"empirical" follows from no theory: it is a value with which the simulated runs come out right.
+"""
 
 import math
 from dataclasses import replace

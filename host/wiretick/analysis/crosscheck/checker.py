@@ -25,9 +25,15 @@ from wiretick.data.summary import ClockStep, Crosscheck, StatisticsCheck
 from wiretick.units import format_ns
 
 LISTED = 1000
+"""A list stops here, so that the summary stays small. Its count goes on."""
 ODD_PPM, IMPOSSIBLE_PPM = 1_000, 20_000
+"""Two crystals differ by 200 ppm at most, and NTP slews by 500 more, so 1,000 is odd. A chip's RC
+oscillator is off by a per cent or so. Beyond twice that, the unit or the run is wrong."""
 SILENT_FRAMES = 100
-"""If so many frames in a row come back without an edge, the fault is the probe's."""
+"""If so many frames in a row come back without an edge, the fault is the probe's. A burst that
+merges into one edge is far shorter (empirical)."""
+_IN_FLIGHT_PERIODS = 2
+"""Frames sent this shortly before the recording ended may still have been on their way."""
 
 
 @dataclass(frozen=True)
@@ -192,8 +198,9 @@ class Crosschecker:
     def _entries(self) -> Iterator[Entry]:
         wire, until = self._wire, None
         if wire.source.has_heartbeat and wire.grid:
-            # The last frames may have been on their way when the recording ended.
-            until = wire.watched_until(self._last_ticks) - round(2 * wire.grid.period)
+            until = wire.watched_until(self._last_ticks) - round(
+                _IN_FLIGHT_PERIODS * wire.grid.period
+            )
         ledger = Ledger(
             self._origins,
             self._fit,

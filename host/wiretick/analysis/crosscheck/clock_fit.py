@@ -18,14 +18,39 @@ from wiretick.analysis.smoothing import follow, median, robust_sd, running_media
 from wiretick.data import Int64s
 
 KNOT_NS = 100_000_000
+"""A knot's span. In a tenth of a second, 10 ppm of wander moves the offset by only 1 µs."""
 _FEWEST_PAIRS_IN_KNOT = 16
+"""A slow loop has longer knots, so that three early frames still do not reach the quartile."""
 _MOST_PAIRS_IN_KNOT = 4096
+"""A very fast loop has shorter ones, to bound the memory."""
 _FEWEST_KNOTS = 48
+"""A short run is cut finer, to have about three windows of the smoothing."""
+_FEWEST_FOR_RATE = 8
+"""A smaller block is not levelled by its rate, which would be mostly jitter."""
 _REACH = 8
+"""The curve is smoothed over so many knots to each side. It then follows wander with a period of
+two seconds or more (empirical)."""
 _BRIDGE_REACHES = (9, 15, 24, 39, 63)
+"""Knots to each side of a hump, each 1.6 times the last. The outer third is a pier, so the widest
+bridge spans eight seconds. Over more, wander is no parabola (empirical)."""
+_BREAK_SIGMAS = 6
+"""A break is so many times the knots' scatter. Normal jitter gives none in a night's 300,000."""
+_CLOSE_SIGMAS, _CLOSE_TOLERANCES = 4, 1 / 8
+"""A knot lies on a curve within so many times that scatter, or within a share of the tolerance
+too small to change a verdict (empirical)."""
+_CORNER_TURNS = 8
+"""A corner bends so many times as much as the usual knot: over five standard deviations."""
+_FEWEST_IN_PART = 4
+"""Corners are so many knots apart, and from the ends, since those next to one are left out."""
+_LEFT_OVER_SHARE = 0.25
+"""Two changes of the level cancel if less than this share is left (empirical)."""
+_MOST_LEFT_OVER = 4
+"""And no more than so many of the smallest break, however large they were (empirical)."""
 _BATCHES = 10
+"""The drift's error comes from so many batches: few, so that each is longer than the wander, and
+enough to know the error within a quarter."""
 _ENDS = 9
-"""So many knots give the level at either end of a stretch."""
+"""So many knots give the level at either end of a stretch. Four odd ones do not move it."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +75,10 @@ class ClockFit:
 
 
 def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) -> ClockFit:
-    """Fit in one pass, which must bring at least one pair."""
+    """Fit in one pass, which must bring at least one pair.
+
+    What is under half the tolerance is ignored throughout, which leaves the other half to jitter.
+    """
     jumps: list[Jump] = []
     size = int(np.clip(KNOT_NS / period_ns, _FEWEST_PAIRS_IN_KNOT, _MOST_PAIRS_IN_KNOT)) // 8 * 8
     x, y = _knots(without_jumps(pieces, period_ns, tolerance_ns / 2, jumps), size)
@@ -69,6 +97,7 @@ def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) 
             1e6 * _slope_error(x, y - line),
         )
         reach = round(_REACH * max(KNOT_NS / median(np.diff(x)), 1))
+        # A run shorter than about one window of the smoothing gets a straight line.
         x, y = _curve(x, y, reach, tolerance_ns) if len(x) > 1.5 * reach else (x, line)
     steps = keep_clock_steps(jumps, tolerance_ns / 2)
     return ClockFit(
@@ -91,7 +120,7 @@ def _ends_of_delays(x: Floats, y: Floats, jumps: list[Jump], tolerance_ns: float
         if jump.kind != "unseen"
         and min(len(before), len(after))
         and abs(median(after[-_ENDS:]) - median(before[:_ENDS]) + jump.size_ns)
-        < abs(jump.size_ns) / 4
+        < abs(jump.size_ns) * _LEFT_OVER_SHARE
     ]
 
 
@@ -105,7 +134,7 @@ def _knots(pieces: Iterable[Offsets], size: int) -> tuple[Floats, Floats]:
             held = held[:, ready:]
     count = held.shape[1]
     if not found:  # a short run has smaller blocks
-        size = max(min(size, count // _FEWEST_KNOTS), min(count // _REACH, 8), 1)
+        size = max(min(size, count // _FEWEST_KNOTS), min(count // _REACH, _FEWEST_FOR_RATE), 1)
     whole = count - count % size
     found.append(_quartiles(held[:, :whole].reshape(2, -1, size)))
     if 2 * (count - whole) >= size:
@@ -118,7 +147,7 @@ def _knots(pieces: Iterable[Offsets], size: int) -> tuple[Floats, Floats]:
 def _quartiles(blocks: Floats) -> Floats:
     x, y = blocks
     size, centre = x.shape[1], x.mean(axis=1)
-    if size >= 8:
+    if size >= _FEWEST_FOR_RATE:
         lag = size // 8 * 2
         slopes = (y[:, lag:] - y[:, :-lag]) / np.maximum(x[:, lag:] - x[:, :-lag], 1)
         rate = running_median(np.sort(slopes)[:, (size - lag) // 2], 1)
@@ -130,7 +159,7 @@ def _breaks(x: Floats, y: Floats, tolerance_ns: float) -> tuple[Floats, Bools, f
     """Return what the rate does not explain of each rise, where that is too much, and how much."""
     spans = np.diff(x)
     surprise = np.diff(y) - spans * running_median(np.diff(y) / spans, _REACH // 2)
-    least = max(tolerance_ns / 2, 6 * robust_sd(surprise))
+    least = max(tolerance_ns / 2, _BREAK_SIGMAS * robust_sd(surprise))
     # Over a long gap the rate is not known well enough to tell a break.
     return surprise, np.abs(surprise) > least * np.maximum(spans / (2 * median(spans)), 1), least
 
@@ -141,7 +170,7 @@ def _bridged(x: Floats, y: Floats, tolerance_ns: float) -> Floats:
         return y
     y = y.copy()
     surprise, broken, least = _breaks(x, y, tolerance_ns)
-    close_ns = max(tolerance_ns / 8, 4 * robust_sd(surprise))
+    close_ns = max(tolerance_ns * _CLOSE_TOLERANCES, _CLOSE_SIGMAS * robust_sd(surprise))
     rough = np.abs(y - smooth(x, y, _REACH)) > max(least / 4, close_ns)
     rough[1:] |= broken
     done = 0
@@ -166,11 +195,12 @@ def _curve(x: Floats, y: Floats, reach: int, tolerance_ns: float) -> tuple[Float
     rate = running_median(np.diff(y) / np.diff(x), 2)
     # How far the offset is bent at each knot but the first two and the last two.
     turn = np.abs(rate[3:] - rate[:-3]) * median(np.diff(x))
-    sharp = turn > max(tolerance_ns / 2, 8 * median(turn))
+    sharp = turn > max(tolerance_ns / 2, _CORNER_TURNS * median(turn))
     corners: list[int] = []
     for stretch in np.split(np.arange(len(turn)), np.flatnonzero(np.diff(sharp)) + 1):
         knot = int(stretch.mean()) + 2
-        if sharp[stretch[0]] and 4 + (corners or [0])[-1] <= knot < len(x) - 4:
+        earliest = (corners or [0])[-1] + _FEWEST_IN_PART
+        if sharp[stretch[0]] and earliest <= knot < len(x) - _FEWEST_IN_PART:
             corners.append(knot)
     parts: list[Floats] = []
     for start, end in pairwise([-2, *corners, len(x) + 1]):
@@ -205,7 +235,7 @@ def _levels(x: Floats, y: Floats, tolerance_ns: float) -> Floats:
         new = level + surprise[index]
         peak = max(peak, abs(new))
         ends = index + 1 == len(surprise) or not touched[index + 1]
-        if ends and abs(new) < max(least, min(peak / 4, 4 * least)):
+        if ends and abs(new) < max(least, min(peak * _LEFT_OVER_SHARE, _MOST_LEFT_OVER * least)):
             new = peak = 0.0
         changes[index], level = new - level, new
     levels[1:] = np.cumsum(changes)

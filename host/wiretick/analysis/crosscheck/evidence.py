@@ -12,7 +12,18 @@ from wiretick.data import Int64s
 _NEIGHBOURS_SHARE = 1.5
 """Successive intervals share a stamp, which makes the variance of a sum this much larger."""
 _SPIKE = 20
-"""A spike is this many times the usual deviation."""
+"""A spike is this many times the usual deviation, which ordinary jitter never is (empirical)."""
+_CLEAR_SIGMAS = 3
+"""A vote is clear by this margin, which chance gives once in 740."""
+_STRONGEST_VOTE = 3
+"""No interval counts for more than odds of 20 to 1, so that one outlier decides nothing."""
+_CAUCHY_SPREADS = 2
+"""The likelihood's width in usual deviations. Misses within it count about alike (empirical)."""
+_TELLING_SHARE = 0.7
+"""A log with this share of the wire's jitter has half of its variance. If it is of the same
+frames, it must then beat a steady period."""
+_FEWEST_TELLING = 16
+"""Fewer intervals can lose that vote by chance (empirical)."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +50,16 @@ class Evidence:
     @property
     def confirms(self) -> bool:
         """Whether the wire clearly shows the log's jitter."""
-        return self.sigmas > 3 and not self.refutes
+        return self.sigmas > _CLEAR_SIGMAS and not self.refutes
 
     @property
     def refutes(self) -> bool:
         """Whether the log has jitter that the wire clearly lacks."""
-        return self.sigmas < -3 or self.telling < 0 or self.unshared_spikes > self.shared_spikes
+        return (
+            self.sigmas < -_CLEAR_SIGMAS
+            or self.telling < 0
+            or self.unshared_spikes > self.shared_spikes
+        )
 
 
 def deviations(intervals_ns: Floats, steps: Floats) -> Floats:
@@ -64,7 +79,7 @@ def compare(
     """Let each interval vote for the nearer guess, by Cauchy's likelihood, which bears outliers."""
     votes = np.log(
         (scale_ns**2 + (wire_ns - rival_ns) ** 2) / (scale_ns**2 + (wire_ns - guess_ns) ** 2)
-    ).clip(-3, 3)
+    ).clip(-_STRONGEST_VOTE, _STRONGEST_VOTE)
     return Evidence(float(votes.sum()), float((votes * votes).sum()))
 
 
@@ -73,8 +88,8 @@ def weigh(wire_ns: Floats, host_ns: Floats, resolution_ns: float) -> Evidence:
     scale_ns = spread(wire_ns, resolution_ns)
     # Within a step of the coarser clock, a deviation may be mere rounding.
     host_ns = np.where(np.abs(host_ns) > resolution_ns, host_ns, 0)
-    votes = compare(wire_ns, host_ns, 0, 2 * scale_ns)
-    telling = len(host_ns) >= 16 and spread(host_ns, 0) > 0.7 * scale_ns
+    votes = compare(wire_ns, host_ns, 0, _CAUCHY_SPREADS * scale_ns)
+    telling = len(host_ns) >= _FEWEST_TELLING and spread(host_ns, 0) > _TELLING_SHARE * scale_ns
     large = _SPIKE * scale_ns
     late = np.flatnonzero((host_ns[:-1] > large) & (host_ns[1:] < -large))
     shared = int(np.count_nonzero(np.abs(wire_ns[late]) > large / 2))

@@ -16,7 +16,10 @@ from wiretick.analysis.timing import Clock
 from wiretick.data import Int64s
 
 UNKNOWN_DEAD_NS = 50_000
-"""Without `irq`, a frame that came back is taken as merged this soon after an event."""
+"""Without `irq`, a frame that came back is taken as merged this soon after an event.
+It is a guess at the longest that a slave takes to clear its interrupt."""
+_NEIGHBOURS = 8
+"""The median of so many pairs to each side is the delay around one. A burst is shorter."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,7 @@ class Ledger:
         free = np.flatnonzero(rows - floor > 1)
         rows, answered, failed = rows.copy(), records.answered, records.unanswered
         for index in free.tolist():
-            around_ns = median(delay_ns[max(index - 8, 0) : index + 9])
+            around_ns = median(delay_ns[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1])
             early_ns, row = around_ns - delay_ns[index], rows[index]
             if early_ns > dead_ns[index] + self._tolerance_ns:
                 continue

@@ -18,8 +18,15 @@ from wiretick.analysis.wire import Wire
 Method = Literal["tag", "cycle", "frame", "pattern"]
 
 FEWEST_PAIRS = 4
+"""Two pairs fit any offset and rate, so it takes a few more to check anything."""
 _PATTERN_LENGTHS = (1024, 128, 32768)
-"""A short pattern is found between two slips of the numbering, and a long one under much noise."""
+"""A short pattern is found between two slips of the numbering, and a long one under much noise.
+The usual one comes first (empirical)."""
+_STEP_SAMPLE, _FEWEST_FOR_STEP = 1024, 64
+"""The step of the log's clock is the common divisor of its first intervals. More than 64 share
+none by chance."""
+_COARSEST_STEP_NS = 1000
+"""Logs count in microseconds at worst. A larger divisor is the period of one without jitter."""
 
 
 class AmbiguousError(Exception):
@@ -59,11 +66,11 @@ class _Pairer:
         self._tick_ns = float(wire.source.tick_ns)
         assert wire.grid is not None
         self._period_ns = wire.grid.period * self._tick_ns
-        sample = head(records(), 1024)
+        sample = head(records(), _STEP_SAMPLE)
         assert sample is not None
-        host_step_ns = int(np.gcd.reduce(np.diff(sample.send_ns))) if len(sample) > 64 else 1
-        # A log without any jitter has its period as the common divisor.
-        self._resolution_ns = max(self._tick_ns, host_step_ns if host_step_ns <= 1000 else 1, 1)
+        step_ns = int(np.gcd.reduce(np.diff(sample.send_ns)))
+        known = len(sample) > _FEWEST_FOR_STEP and step_ns <= _COARSEST_STEP_NS
+        self._resolution_ns = max(self._tick_ns, step_ns if known else 1, 1)
 
     def pair(self) -> Pairing:
         wire, method = self._wire, self._method()

@@ -15,9 +15,15 @@ from wiretick.analysis.result import Floats, Stream
 from wiretick.data import Int64s
 
 FEWEST_INTERVALS = 16
+"""Even a unanimous vote needs 14 intervals to stand three standard deviations from a tie."""
 _CANDIDATES = 8
+"""The correlation only nominates, and the vote decides among so many places (empirical)."""
 _LONGEST_HOLE = 16
+"""A longer silence takes only so many rows, so that an outage cannot fill the pattern or memory."""
 _DECISIVE_SIGMAS = 3.0
+"""The winner's margin over each rival, which chance gives once in 740."""
+_SMALLEST_FFT_BITS = 13
+"""For speed only: with shorter blocks the time goes into Python and not the transform."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ def _likeliest(pattern: Slots, stream: Iterator[Slots], scale_ns: float) -> list
     """Return the stretches that correlate best with the pattern. They may overhang the ends."""
 
     def tamed(piece: Slots) -> Floats:
+        # Linear for jitter and logarithmic for stalls, so that one stall does not drown the rest.
         return np.nan_to_num(np.arcsinh(piece.deviation_ns / scale_ns))
 
     def padded() -> Iterator[Slots]:
@@ -89,7 +96,7 @@ def _likeliest(pattern: Slots, stream: Iterator[Slots], scale_ns: float) -> list
 
     length = len(pattern)
     blank = pattern.but(deviation_ns=np.full(length, np.nan))
-    size = 1 << max((4 * length - 1).bit_length(), 13)
+    size = 1 << max((4 * length - 1).bit_length(), _SMALLEST_FFT_BITS)
     transform = np.fft.rfft(tamed(pattern), size).conj()
     cursor = Cursor(padded())
     best: list[tuple[float, Slots]] = []
@@ -131,6 +138,7 @@ def _winner(found: list[Alignment], resolution_ns: float, same: str) -> Alignmen
     scale_ns = 2 * evidence.spread((pattern - guess)[rows], resolution_ns)
     for rival in (sides(each)[1] for each in found if each is not best):
         both = rows & np.isfinite(rival)
+        # A rival that mostly overhangs an end has too few intervals to be beaten clearly.
         if 2 * np.count_nonzero(both) >= np.count_nonzero(rows):
             votes = evidence.compare(pattern[both], guess[both], rival[both], scale_ns)
             if votes.sigmas < _DECISIVE_SIGMAS:

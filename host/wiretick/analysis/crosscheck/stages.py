@@ -11,6 +11,7 @@ from wiretick.data.summary import LateCycle, LateCycles
 
 STAGES = ("wakeup", "compute", "transmit", "slave", "receive")
 WORST = 20
+"""So many late cycles are kept whole: a table that fits on a screen."""
 
 
 def stage_times(pairs: Pairs) -> dict[str, Floats]:

@@ -12,13 +12,27 @@ from wiretick.analysis.smoothing import median, robust_sd, robust_slope
 from wiretick.data import Int64s
 
 _SIDE = 16
-"""A jump stays if the medians of so many pairs on its two sides differ."""
+"""A jump stays if the medians of so many pairs on its two sides differ. Seven late frames in a
+row do not move such a median (empirical)."""
 _CONTEXT = 128
+"""So many pairs to each side show the jitter that a jump must stand out from (empirical)."""
 _RATE_PAIRS = 2048
+"""Jumps are looked for in no fewer pairs at a time, so that the drift among them is known."""
 _CLEAR = 6
-"""A step is this many times the scatter around it."""
+"""A step is this many times the scatter around it: four standard deviations of normal jitter."""
 _WANDER = 5e-6
-"""Across a gap, the offset may move by this much of it."""
+"""Across a gap, the offset may move by this much of it, as a crystal does that warms up."""
+_EARLY_WEIGHT = 3
+"""A frame can be late but hardly early, so a row below a level counts so many times as much
+against it as one above (empirical)."""
+_PERIOD_SIGMAS, _PHASE_SIGMAS = 3.5, 4.5
+"""How far a jump of the stamps must stand out among the periods around it, or among the shifts of
+their phase. Normal jitter passes the first once in 2,000. The shifts share their rows, so their
+scatter is less well known and they need more (empirical)."""
+_UNDOING_JUMPS = 8
+"""A delay may come and go in stages, so a jump can undo so many before it (empirical)."""
+_UNDONE_SHARE = 0.1
+"""Jumps have cancelled if less than this share of the largest is left (empirical)."""
 
 
 @dataclass(frozen=True)
@@ -113,11 +127,10 @@ def _examine(
         return near, Jump(int(pairs.cycle[near]), pairs.time_ns[near], float(size_ns), "unseen")
     if abs(size_ns) <= least_ns:
         return near, None
-    # A frame can be late but hardly early, so a row below a level counts heavily against it.
     rows = slice(near, near + _SIDE + 1)
     before = median(level[max(near - _SIDE, 0) : near])
     old, new = (
-        np.log1p(np.abs(off) / least_ns) * np.where(off < 0, 3, 1)
+        np.log1p(np.abs(off) / least_ns) * np.where(off < 0, _EARLY_WEIGHT, 1)
         for off in (level[rows] - before, level[rows] - before - size_ns)
     )
     place = near + int(np.append(0, np.cumsum(old - new))[:-1].argmin())
@@ -125,6 +138,7 @@ def _examine(
 
     (size_ns,), (scatter_ns,) = _shifts(level, at)
     (trip_ns,), (trip_scatter_ns,) = _shifts(pairs.round_trip_ns, at)
+    # Half the jump is where a change is as near to the jump as to none.
     clear_ns, room = abs(size_ns) / 2, min(place, len(pairs) - place)
     if abs(size_ns) <= least_ns or abs(trip_ns - size_ns) < clear_ns:
         return place, None
@@ -163,7 +177,7 @@ def _stamps_jump(pairs: Offsets, place: int, size_ns: float, period_ns: float) -
     return any(
         abs(each[place - 1] - size_ns) < abs(size_ns) / 2
         and abs(each[place - 1]) > sigmas * robust_sd(each)
-        for each, sigmas in ((periods, 3.5), (phases, 4.5))
+        for each, sigmas in ((periods, _PERIOD_SIGMAS), (phases, _PHASE_SIGMAS))
     )
 
 
@@ -172,11 +186,11 @@ def keep_clock_steps(jumps: list[Jump], least_ns: float) -> list[Jump]:
     kept: list[Jump] = []
     for jump in jumps:
         total_ns, largest_ns, undone = jump.size_ns, abs(jump.size_ns), None
-        for index in range(len(kept) - 1, max(len(kept) - 9, -1), -1):
+        for index in range(len(kept) - 1, max(len(kept) - 1 - _UNDOING_JUMPS, -1), -1):
             if jump.kind == kept[index].kind == "wire":
                 total_ns += kept[index].size_ns
                 largest_ns = max(largest_ns, abs(kept[index].size_ns))
-                if abs(total_ns) < max(least_ns, largest_ns / 10):
+                if abs(total_ns) < max(least_ns, largest_ns * _UNDONE_SHARE):
                     undone = index
                     break
         if undone is None:

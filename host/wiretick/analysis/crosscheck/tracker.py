@@ -1,11 +1,12 @@
 """Pairs events with records by their times, from a known start, following the clocks as they drift.
 
 A frame arrives soon after it was sent, and frames keep their order. Where that stops explaining
-the events, a clock has stepped, and the place is found again.
+the events, a clock has stepped, and the place is found again. `_State` names the cases.
 """
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 import numpy as np
 
@@ -20,14 +21,75 @@ from wiretick.analysis.smoothing import robust_slope
 from wiretick.data import Int64s
 
 _STRETCH = 64
-"""So many events are judged together."""
+"""So many events are judged together: enough for a vote on their jitter, and few enough to say
+where a step is (empirical)."""
+_FEWEST_TO_JUDGE = _STRETCH // 4
+"""A stretch with fewer pairs shows neither its jitter nor the offset (empirical)."""
+_FEWEST_FOR_RATE = 2 * _STRETCH
+"""Fewer pairs give a rate that is more jitter than drift, so the old one is kept (empirical)."""
+_FIRST_STRIDE = 4 * _STRETCH
+"""A new lock is trusted for so many events, which are enough to measure its rate."""
+_LOOK_AHEAD = 4 * _STRETCH
+"""So many events beyond the stride are matched too, so that a step near its end shows whole."""
+_FAR_AHEAD = 2 * _STRETCH
+"""Trouble so far ahead leaves a sound stretch to give out, and another as a margin."""
 _BLOCK_NS = 2e9
 """The clocks are compared again this often: 20 ppm of wander moves them by 40 µs."""
+_LONGEST_STRIDE = 1 << 14
+"""That is `_BLOCK_NS` at 8 kHz. A faster loop is compared more often, and memory stays flat."""
 _MOST_RECORDS = 1 << 17
-_SKIP_COST = 4.0
-"""How unlikely a lost frame is, as a natural logarithm."""
+"""The log is read no further ahead, to bound the memory. It is two minutes at 1 kHz."""
 _EARLIEST_NS = 100_000
-"""No frame is thought to beat the usual delay by more."""
+"""No frame is thought to beat the usual delay by more. It also covers the wander of a block."""
+_EARLIEST_PERIODS = 0.25
+"""Nor by more of a period, so that a frame half a period late still goes to its own record."""
+_FEWEST_ASTRAY = 4
+"""Up to so many events off their time are late frames, however few pairs there are (empirical)."""
+_CALM_QUANTILE = 0.25
+"""The calmest quarter of the stretches is taken as rightly paired, even if the rest is not."""
+_CALM_GROWTH = 2
+"""What counts as calm may only double in a step, or a wrong lock would set its own standard."""
+_ROUGH_OVER_CALM = 3
+"""A lock is suspect where it leaves this many times the usual jitter. The tercile of a stretch
+does not scatter so far by chance (empirical)."""
+_ROUGH_OVER_RAW = 0.5
+"""Unless the log still explains half of the wire's jitter, which a wrong one cannot."""
+_WORSE_THAN_NO_LOG = 1.2
+"""Taking the wrong records' times from the events' adds two jitters, which gives 1.41 times one.
+The right records give 1 at most. Half way between, a stretch is put to the vote."""
+_REFUTING_SIGMAS = 2.5
+"""That vote's margin: chance gives it once in 160. It is milder than the 3 that refuse a whole
+run, since the stretch is suspect already and a false alarm mostly costs a search (empirical)."""
+_LEAP_PERIODS = 0.5
+"""Records further apart than their numbers say, by so much, leave room for a whole cycle."""
+_SKIP_COST = 4.0
+"""How unlikely a lost frame is, as a natural logarithm: one in 55 (empirical)."""
+_FREE_SPREADS = 3
+"""In placing a step, an event within so many times the jitter costs little (empirical)."""
+_FEWEST_CARRIED_ON = 4
+"""Without a pattern, a lock needs so many pairs, which leaves three if one frame is late."""
+_CARRIED_ON_SHARE = 0.75
+"""And this share of them must be on time under it."""
+
+
+class _State(Enum):
+    """What the tracker knows about the next events. Only `ADRIFT` outlasts a step."""
+
+    LOCKED = auto()
+    """The lock explains them all. A stride is given out, and the next is twice as long."""
+    TROUBLE_AHEAD = auto()
+    """It explains the first. Those are given out, up to a stretch before the trouble."""
+    IN_TROUBLE = auto()
+    """It fails here. Another lock is looked for, and one stretch at most is given out."""
+    ADRIFT = auto()
+    """The instrument's clock restarted. Events stay unpaired until their pattern is found."""
+
+    @classmethod
+    def facing(cls, trouble: int | None) -> "_State":
+        """Return the state for trouble that starts so many events ahead."""
+        if trouble is None:
+            return cls.LOCKED
+        return cls.TROUBLE_AHEAD if trouble >= _FAR_AHEAD else cls.IN_TROUBLE
 
 
 @dataclass(frozen=True)
@@ -46,7 +108,7 @@ class Lock:
         wire, host = (
             (each - each[near][0]).astype(np.float64) for each in (wire_ticks, host_ticks)
         )
-        if len(host) >= 2 * _STRETCH:
+        if len(host) >= _FEWEST_FOR_RATE:
             ticks_per_ns = robust_slope(host, wire) or ticks_per_ns
         shift = round(float(np.median((wire - host * ticks_per_ns)[near])))
         return cls(int(host_ticks[near][0]), int(wire_ticks[near][0]) + shift, ticks_per_ns)
@@ -63,6 +125,7 @@ class Lock:
         misfit = np.convolve(
             np.log1p(off_ns / (1 + np.quantile(off_ns, 0.25))), np.ones(width), "valid"
         )
+        # A slip raises the misfit, so a window among the best quarter has none.
         start = int(np.argmax(misfit <= np.quantile(misfit, 0.25)))
         near = slice(start, start + width + 1)
         return cls.fitted(wire[near], host[near], ticks_per_ns, slice(None))
@@ -94,14 +157,15 @@ class Tracker:
         self._tick_ns = tick_ns
         self._period_ns = period_ns
         self._resolution_ns = resolution_ns
-        self._near_ns = max(min(period_ns / 4, _EARLIEST_NS), resolution_ns)
-        self._block = int(np.clip(_BLOCK_NS / period_ns, 4 * _STRETCH, 1 << 14))
-        self._stride = 4 * _STRETCH
+        self._near_ns = max(min(period_ns * _EARLIEST_PERIODS, _EARLIEST_NS), resolution_ns)
+        """An event this close to when a record is due is on time."""
+        self._block = int(np.clip(_BLOCK_NS / period_ns, _FIRST_STRIDE, _LONGEST_STRIDE))
+        self._stride = _FIRST_STRIDE
         """How many events are trusted to one lock. It grows as the rate becomes known."""
         self._calm_ns = np.inf
         """The jitter that has lately been left when the lock was right."""
         self._epoch: int | None = None
-        self._adrift = False
+        self._state = _State.LOCKED
 
     def follow(self, pieces: Iterable[Events]) -> Iterator[Matches]:
         """Yield all events and all records."""
@@ -115,16 +179,18 @@ class Tracker:
         while held is not None and len(held):
             held = yield from self._advance(held)
         while held is not None and len(self._log.fill(1)):
-            yield only_records(self._log.take(len(self._log.rows)), held, sure=not self._adrift)
+            sure = self._state is not _State.ADRIFT
+            yield only_records(self._log.take(len(self._log.rows)), held, sure=sure)
 
     def _advance(self, held: Events) -> Generator[Matches, None, Events]:
         """Give out some of the first events, and return the rest."""
-        events = held[: self._stride + 4 * _STRETCH]
-        self._adrift |= self._epoch not in (None, events.epoch)
+        events = held[: self._stride + _LOOK_AHEAD]
+        if self._epoch not in (None, events.epoch):
+            self._state = _State.ADRIFT
         self._epoch = events.epoch
-        if self._adrift and (found := self._search(events)) is not None:
-            self._lock, self._adrift = found, False
-        if self._adrift:
+        if self._state is _State.ADRIFT and (found := self._search(events)) is not None:
+            self._lock, self._state = found, _State.LOCKED
+        if self._state is _State.ADRIFT:
             count, self._stride = min(len(events), self._stride), self._block
             yield Matches(events[:count], self._log.take(0), np.full(count, NONE), sure=False)
             return held.after(count)
@@ -132,12 +198,15 @@ class Tracker:
         tried = self._match(events)
         trouble = self._first_trouble(tried)
         count, sure = len(events) if len(events) == len(held) else self._stride, True
-        self._stride = min(2 * self._stride, self._block) if trouble is None else 4 * _STRETCH
-        if trouble is not None and trouble >= 2 * _STRETCH:
-            count = min(count, trouble - _STRETCH)
-        elif trouble is not None:
-            count = min(count, _STRETCH)
+        self._state = _State.facing(trouble)
+        if trouble is None:
+            self._stride = min(2 * self._stride, self._block)
+        elif self._state is _State.TROUBLE_AHEAD:
+            count, self._stride = min(count, trouble - _STRETCH), _FIRST_STRIDE
+        else:
+            count, self._stride = min(count, _STRETCH), _FIRST_STRIDE
             if (lock := self._other_lock(tried, trouble)) is None:
+                # The frames are only late, unless the jitter or a leap speaks against the lock.
                 sure = bool(trouble) or not (
                     self._refuted(tried, 0) or self._leaps(tried)[:count].any()
                 )
@@ -150,7 +219,7 @@ class Tracker:
         good = np.flatnonzero(np.abs(tried.late_ns[:count]) <= self._near_ns)
         if count < len(held) and len(good) and good[-1] >= count // 2:
             count = int(good[-1]) + 1  # a bunch of late frames is not cut in two
-        if sure and len(good) >= _STRETCH // 4:
+        if sure and len(good) >= _FEWEST_TO_JUDGE:
             stamps = events.ticks[good], tried.records.ticks[tried.rows[good]]
             self._lock = Lock.fitted(*stamps, self._lock.ticks_per_ns, slice(-_STRETCH, None))
         yield self._take(tried, count, sure=sure)
@@ -207,14 +276,16 @@ class Tracker:
                 self._leaps(tried),
             )
         )
-        bad = (2 * astray > np.maximum(paired, 8)) | (leaps > 0)
+        bad = (astray > np.maximum(paired / 2, _FEWEST_ASTRAY)) | (leaps > 0)
         # One period off, the times still fit. But the log no longer explains the jitter.
         with_log, without = _roughness(tried.late_ns), _roughness(self._seen_ns(tried.events))
         if np.isfinite(with_log).any():
-            least_ns = float(np.nanquantile(with_log, 0.25, method="lower"))
-            self._calm_ns = min(2 * self._calm_ns, max(least_ns, self._resolution_ns))
-        bad |= (with_log > 3 * self._calm_ns) & (with_log > without / 2)
-        for index in np.flatnonzero(bad | (with_log > 1.2 * without)).tolist():
+            least_ns = float(np.nanquantile(with_log, _CALM_QUANTILE, method="lower"))
+            self._calm_ns = min(_CALM_GROWTH * self._calm_ns, max(least_ns, self._resolution_ns))
+        bad |= (with_log > _ROUGH_OVER_CALM * self._calm_ns) & (
+            with_log > _ROUGH_OVER_RAW * without
+        )
+        for index in np.flatnonzero(bad | (with_log > _WORSE_THAN_NO_LOG * without)).tolist():
             if bad[index] or self._refuted(tried, int(starts[index])):
                 return int(starts[index])
         return None
@@ -227,7 +298,8 @@ class Tracker:
         last = self._log.last_taken or records[:1]
         due_ns = self._due_ns(records)
         cycles = np.diff(records.cycle, prepend=last.cycle)
-        leapt = np.diff(due_ns, prepend=self._due_ns(last)) > (cycles + 0.5) * self._period_ns
+        longest_ns = (cycles + _LEAP_PERIODS) * self._period_ns
+        leapt = np.diff(due_ns, prepend=self._due_ns(last)) > longest_ns
         following = np.searchsorted(due_ns, self._seen_ns(tried.events[orphans]))
         leaps[orphans] = np.append(leapt & ~records.lost_before, False)[following]
         return leaps
@@ -238,7 +310,7 @@ class Tracker:
         votes = evidence.weigh_pairs(
             ticks, records.ticks, records.cycle, self._tick_ns, self._resolution_ns
         )
-        return votes.sigmas < -2.5
+        return votes.sigmas < -_REFUTING_SIGMAS
 
     def _other_lock(self, tried: _Attempt, trouble: int) -> Lock | None:
         """Look for a different lock after the trouble, and then before its end."""
@@ -256,9 +328,11 @@ class Tracker:
 
     def _switch(self, old: _Attempt, new: _Attempt) -> int:
         """Return the event from which the new lock explains more than the old one."""
-        count = min(len(old.rows), 4 * _STRETCH)
+        count = min(len(old.rows), _LOOK_AHEAD)
         rough_ns = np.abs(np.diff(new.late_ns))
-        scale_ns = 3 * evidence.spread(rough_ns[np.isfinite(rough_ns)], self._resolution_ns)
+        scale_ns = _FREE_SPREADS * evidence.spread(
+            rough_ns[np.isfinite(rough_ns)], self._resolution_ns
+        )
 
         def costs(tried: _Attempt) -> tuple[Floats, Floats, Int64s]:
             off = np.nan_to_num(np.abs(tried.late_ns[:count]), nan=self._period_ns) / scale_ns
@@ -274,7 +348,7 @@ class Tracker:
 
     def _search(self, events: Events) -> Lock | None:
         """Search the next records for the pattern of these events."""
-        reach = _MOST_RECORDS if self._adrift else 4 * self._stride
+        reach = _MOST_RECORDS if self._state is _State.ADRIFT else 4 * self._stride
         records = self._log.fill(reach)[:reach]
         for length in sorted({min(2 * _STRETCH, len(events)), len(events)}) if len(records) else ():
             found = pattern.align(
@@ -295,26 +369,30 @@ class Tracker:
         wrong = np.flatnonzero(~(np.abs(late_ns[: 2 * _STRETCH]) <= self._near_ns))
         for first in wrong[:: max(len(wrong) // 4, 1)].tolist():
             row = int(rows[:first].max(initial=NONE)) + 1
-            count = min(len(events) - first, len(records) - row, _STRETCH // 4)
+            count = min(len(events) - first, len(records) - row, _FEWEST_TO_JUDGE)
             follows = row > 0 or (self._log.last_taken is not None and not events.after_gap)
-            if count < 4 or records.lost_before[row] or not follows:
+            if count < _FEWEST_CARRIED_ON or records.lost_before[row] or not follows:
                 continue
             wire, host = events.ticks[first : first + count], records.ticks[row : row + count]
             lock = Lock.fitted(wire, host, self._lock.ticks_per_ns, slice(None))
             off = (wire - lock.wire_ticks) - (host - lock.host_ticks) * lock.ticks_per_ns
             off_ns = np.abs(off) * self._tick_ns
-            if max(off_ns[0], np.quantile(off_ns, 0.75)) <= self._near_ns:
+            if max(off_ns[0], np.quantile(off_ns, _CARRIED_ON_SHARE)) <= self._near_ns:
                 return lock
         return None
 
 
 def _roughness(times_ns: Floats) -> Floats:
-    """Return each stretch's usual jitter, as the lower tercile of the second differences."""
+    """Return each stretch's usual jitter, as the lower tercile of the second differences.
+
+    Those are free of the period and the drift. A late frame spoils three of them, so the median
+    would give way to fewer late frames than the tercile does.
+    """
     sizes = np.full(-(-len(times_ns) // _STRETCH) * _STRETCH, np.nan)
     sizes[2 : len(times_ns)] = np.abs(np.diff(times_ns, 2))
     sizes = np.sort(sizes.reshape(-1, _STRETCH))
     known = np.isfinite(sizes).sum(axis=1)
-    return np.where(known >= _STRETCH // 4, sizes[np.arange(len(sizes)), known // 3], np.nan)
+    return np.where(known >= _FEWEST_TO_JUDGE, sizes[np.arange(len(sizes)), known // 3], np.nan)
 
 
 def _of_twins(tried: _Attempt, way: int, near_ns: float) -> _Attempt:
