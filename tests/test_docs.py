@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+INDEX = ROOT / "docs/README.md"
 BLOCK = re.compile(r"^```(\w*)[^\n]*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -18,6 +19,13 @@ def commands_of(page):
     blocks = [text for kind, text in BLOCK.findall(page.read_text()) if kind == "console"]
     command = r"^\$ (.*<<-? ?'?(\w+)'?.*\n(?s:.*?)^\2$|(?:.*\\\n)*.*)"
     return [match[1] for text in blocks for match in re.finditer(command, text, re.MULTILINE)]
+
+
+def links_of(page):
+    """Each link within the repository, as the file that it leads to and its anchor."""
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
 
 
 def name(page):
@@ -68,15 +76,16 @@ def test_every_wiretick_command_and_option_in_the_manual_exists():
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", BLOCK.sub("", page.read_text())):
-        path, _, anchor = target.partition("#")
-        linked = page.parent / path if path else page
-        assert linked.exists(), target
+    for linked, anchor in links_of(page):
+        assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\((docs/[^)#]+)", (ROOT / "README.md").read_text()))
-    assert {name(page) for page in PAGES} - linked == {"README.md"}
+def test_readme_leads_to_the_index():
+    assert INDEX in dict(links_of(ROOT / "README.md"))
+
+
+def test_index_leads_to_every_page():
+    assert set(PAGES) - {linked for linked, _ in links_of(INDEX)} == {INDEX}
