@@ -1,14 +1,15 @@
 """The timestamper's RTL under Verilator, for tests and benchmarks: fpga/sim's class, in Python."""
 
 import ctypes
+import weakref
 from collections.abc import Sequence
-from ctypes import POINTER, c_bool, c_char_p, c_size_t, c_uint8, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wiretick.data.generated import stream as spec
-from wiretick.native import library
+from wiretick.native import ArrayOf, Library
 from wiretick.timestamper import TimestamperConfig
 from wiretick.timestamper.commands import encode_command, settings_for
 
@@ -16,16 +17,18 @@ TICK_HZ = 500_000_000
 COMMAND_TICKS = 250_000
 """Enough for a command to arrive and be answered, even at the link's pace."""
 
-_SIGNATURES = {
-    "create": (c_void_p, (c_uint8, c_uint64, c_bool, c_bool, c_void_p)),
-    "destroy": (None, (c_void_p,)),
-    "set_inputs": (c_bool, (c_void_p, c_void_p, c_size_t)),
-    "run_until": (c_void_p, (c_void_p, c_uint64, POINTER(c_size_t))),
-    "write": (None, (c_void_p, c_char_p, c_size_t)),
-    "reset": (None, (c_void_p,)),
-    "status": (None, (c_void_p, c_void_p)),
-    "stimulus": (c_bool, (c_void_p, c_void_p, c_size_t)),
-}
+_LIBRARY = Library(
+    "wiretick_timestamper_sim",
+    "timestamper_",
+    create=(c_void_p, c_uint8, c_uint64, c_bool, c_bool, POINTER(c_uint32)),
+    destroy=(None, c_void_p),
+    set_inputs=(c_bool, c_void_p, ArrayOf(np.uint64), c_size_t),
+    run_until=(POINTER(c_uint8), c_void_p, c_uint64, POINTER(c_size_t)),
+    write=(None, c_void_p, c_char_p, c_size_t),
+    reset=(None, c_void_p),
+    status=(None, c_void_p, POINTER(c_uint64)),
+    stimulus=(c_bool, c_void_p, POINTER(c_uint64), c_size_t),
+)
 
 
 class TimestamperModel:
@@ -40,38 +43,30 @@ class TimestamperModel:
         pace_link: bool = False,
         loopback_delay_ps: Sequence[int] = (0,) * spec.INPUT_COUNT,
     ) -> None:
-        self._library = library("wiretick_timestamper_sim")
-        for name, (result, arguments) in _SIGNATURES.items():
-            function = getattr(self._library, f"timestamper_{name}")
-            function.restype, function.argtypes = result, arguments
-        delays = (ctypes.c_uint32 * spec.INPUT_COUNT)(*loopback_delay_ps)
+        delays = (c_uint32 * spec.INPUT_COUNT)(*loopback_delay_ps)
         self._token = 0
-        self._handle = self._library.timestamper_create(
-            initial_levels, first_stamp, skip_idle, pace_link, delays
-        )
+        self._handle = _LIBRARY.create(initial_levels, first_stamp, skip_idle, pace_link, delays)
         if not self._handle:
             raise ValueError("the counter has 56 bits")
-
-    def __del__(self) -> None:
-        self._library.timestamper_destroy(self._handle)
+        weakref.finalize(self, _LIBRARY.destroy, self._handle).atexit = False
 
     def set_inputs(self, rows: ArrayLike) -> None:
         """Queue rows of tick, input and level, in order of time."""
         array = np.ascontiguousarray(rows, np.uint64).reshape(-1, 3)
-        if not self._library.timestamper_set_inputs(self._handle, array.ctypes.data, len(array)):
+        if not _LIBRARY.set_inputs(self._handle, array, len(array)):
             raise ValueError("inputs must be 0 to 7, and be set in order of time")
 
     def run_until(self, tick: int) -> bytes:
         """Simulate, and return the bytes that the board sent meanwhile."""
         count = c_size_t()
-        address = self._library.timestamper_run_until(self._handle, tick, count)
+        address = _LIBRARY.run_until(self._handle, tick, count)
         return ctypes.string_at(address, count.value) if count.value else b""
 
     def write(self, data: bytes) -> None:
-        self._library.timestamper_write(self._handle, data, len(data))
+        _LIBRARY.write(self._handle, data, len(data))
 
     def reset(self) -> None:
-        self._library.timestamper_reset(self._handle)
+        _LIBRARY.reset(self._handle)
 
     def command(self, code: int, settings: dict[str, int] | None = None) -> bytes:
         """Send a command, and simulate until it has been answered."""
@@ -90,7 +85,7 @@ class TimestamperModel:
     def stimulus(self, count: int) -> list[int] | None:
         """Predict the ticks of the stimulus's next edges."""
         ticks = (c_uint64 * count)()
-        on = self._library.timestamper_stimulus(self._handle, ticks, count)
+        on = _LIBRARY.stimulus(self._handle, ticks, count)
         return list(ticks) if on else None
 
     @property
@@ -111,7 +106,7 @@ class TimestamperModel:
 
     def _status(self) -> list[int]:
         status = (c_uint64 * 4)()
-        self._library.timestamper_status(self._handle, status)
+        _LIBRARY.status(self._handle, status)
         return list(status)
 
 

@@ -1,9 +1,10 @@
-"""Finds the executables and libraries that were compiled into this package."""
+"""Finds the programs and libraries that were compiled into this package, and calls into them."""
 
 import ctypes
 import functools
 import sysconfig
 from pathlib import Path
+from typing import Any
 
 from wiretick.errors import UsageError
 
@@ -34,3 +35,42 @@ def data_file(name: str) -> Path:
 def library(name: str) -> ctypes.CDLL:
     """Load the shared library that the CMake target `name` builds."""
     return ctypes.CDLL(str(_find(f"lib{name}.so")))
+
+
+class Library:
+    """A library's functions, each loaded on first use. Only those declared here can be called.
+
+    A prototype is the result's type, then each argument's. C's name for it starts with `prefix`.
+    """
+
+    def __init__(self, name: str, prefix: str = "", /, **prototypes: tuple[Any, ...]) -> None:
+        self._name, self._prefix, self._prototypes = name, prefix, prototypes
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._prototypes:
+            raise AttributeError(f"no prototype is declared for {name}")
+        function = library(self._name)[self._prefix + name]
+        function.restype, *arguments = self._prototypes[name]
+        function.argtypes = arguments
+        setattr(self, name, function)
+        return function
+
+
+class ArrayOf:
+    """An argument that points to a NumPy array of this type. Bytes or None may stand for one."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def from_param(self, value: Any) -> Any:
+        """Give ctypes the address."""
+        if not hasattr(value, "dtype"):
+            return ctypes.c_void_p.from_param(value)
+        if value.dtype != self.dtype or not value.flags.c_contiguous:
+            raise TypeError(f"a kernel cannot take a {value.dtype} array here, or one with strides")
+        return ctypes.c_void_p(value.ctypes.data)
+
+
+def members(kind: Any, names: str) -> list[tuple[str, Any]]:
+    """Return the fields for a C declaration such as `double low, high`."""
+    return [(name, kind) for name in names.split()]

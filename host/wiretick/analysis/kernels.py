@@ -2,12 +2,12 @@
 
 import ctypes
 import mmap
-from ctypes import Structure, c_double, c_int64
+from ctypes import POINTER, Structure, c_double, c_int64, c_size_t
 from typing import Any, TypeVar
 
 import numpy as np
 
-from wiretick import native
+from wiretick.native import ArrayOf, Library, members
 
 EXACT_BITS = 16
 OCTAVE_BITS = 12
@@ -16,40 +16,34 @@ KEPT = 1 << 18
 MTIE_LEVELS = 16
 ADEV_TAUS = 21
 
-_DTYPES = (np.dtype(np.int64), np.dtype(np.float64))
-
 State = TypeVar("State", bound=Structure)
 
 
-def _members(kind: Any, names: str) -> list[tuple[str, Any]]:
-    return [(name, kind) for name in names.split()]
-
-
 class Grid(Structure):
-    _fields_ = _members(c_double, "period tolerance rate_error")
+    _fields_ = members(c_double, "period tolerance rate_error")
 
 
 class Scan(Structure):
     _fields_ = (
-        *_members(c_double, "period nominal"),
-        *_members(c_int64, "has_last last_ticks last_cycle absent empty repeats"),
-        *_members(c_double, "jitter jitter_max jitter_sum"),
+        *members(c_double, "period nominal"),
+        *members(c_int64, "has_last last_ticks last_cycle absent empty repeats"),
+        *members(c_double, "jitter jitter_max jitter_sum"),
         ("longest", c_int64),
-        *_members(c_double, "sum_x sum_y sum_xx sum_xy"),
+        *members(c_double, "sum_x sum_y sum_xx sum_xy"),
     )
 
 
 class Line(Structure):
     _fields_ = (
-        *_members(c_int64, "origin_ticks origin_cycle"),
-        *_members(c_double, "slope intercept tick_ns quanta_per_ns"),
-        *_members(c_double, "tie_min tie_max detrended_min detrended_max"),
+        *members(c_int64, "origin_ticks origin_cycle"),
+        *members(c_double, "slope intercept tick_ns quanta_per_ns"),
+        *members(c_double, "tie_min tie_max detrended_min detrended_max"),
     )
 
 
 class Histogram(Structure):
     _fields_ = (
-        *_members(c_int64, "centre far_count"),
+        *members(c_int64, "centre far_count"),
         ("near", c_int64 * (2 << EXACT_BITS)),
         ("kept", c_int64 * KEPT),
         ("far", c_double * 3 * FAR_BINS * 2),
@@ -58,18 +52,35 @@ class Histogram(Structure):
 
 class Adev(Structure):
     _fields_ = (
-        *_members(c_int64, "step terms next_slot"),
-        *_members(c_double, "squares last before_last"),
+        *members(c_int64, "step terms next_slot"),
+        *members(c_double, "squares last before_last"),
     )
+
+
+class _Pyramid(Structure):
+    _fields_ = members(c_double * (2 << MTIE_LEVELS), "high low")
 
 
 class Stability(Structure):
     _fields_ = (
         ("adev", Adev * ADEV_TAUS),
         ("mtie", c_double * MTIE_LEVELS),
-        *_members(c_int64, "block_slot filled current has_previous"),
-        ("pyramids", c_double * (8 << MTIE_LEVELS)),
+        *members(c_int64, "block_slot filled current has_previous"),
+        ("pyramids", _Pyramid * 2),
     )
+
+
+_INTS, _REALS, _SIZE = ArrayOf(np.int64), ArrayOf(np.float64), c_size_t
+_LIBRARY = Library(
+    "wiretick_analysis",
+    "analysis_",
+    number=(_SIZE, POINTER(Grid), _INTS, _SIZE, c_int64, _INTS),
+    scan=(None, POINTER(Scan), _INTS, _INTS, _SIZE, _INTS),
+    tie=(None, POINTER(Line), _REALS, _REALS, _SIZE, _INTS, _INTS, _SIZE, _REALS, _INTS, _INTS),
+    count=(None, POINTER(Histogram), _INTS, _SIZE),
+    stability_add=(None, POINTER(Stability), _INTS, c_int64, _REALS, _SIZE),
+    stability_end=(None, POINTER(Stability)),
+)
 
 
 def zeroed(kind: type[State]) -> State:
@@ -77,17 +88,6 @@ def zeroed(kind: type[State]) -> State:
     return kind.from_buffer(mmap.mmap(-1, ctypes.sizeof(kind), flags=mmap.MAP_PRIVATE))
 
 
-def call(name: str, *arguments: Any) -> int:
-    """Call `analysis_<name>`. A Python integer goes as 64 bits, and an array as its address."""
-    function = getattr(native.library("wiretick_analysis"), f"analysis_{name}")
-    function.restype = ctypes.c_size_t
-    result: int = function(*map(_argument, arguments))
-    return result
-
-
-def _argument(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        if not (value.flags.c_contiguous and value.dtype in _DTYPES):
-            raise TypeError(f"a kernel cannot take a {value.dtype} array, or one with strides")
-        return ctypes.c_void_p(value.__array_interface__["data"][0])
-    return ctypes.byref(value) if isinstance(value, Structure) else c_int64(value)
+def call(name: str, *arguments: Any) -> Any:
+    """Call `analysis_<name>`."""
+    return getattr(_LIBRARY, name)(*arguments)

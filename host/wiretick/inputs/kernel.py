@@ -1,12 +1,10 @@
 """The readers' compiled loops. Each structure mirrors one in host/kernels/inputs/inputs.h."""
 
-import ctypes
-import functools
-from ctypes import c_int, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, Structure, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 
 import numpy as np
 
-from wiretick import native
+from wiretick.native import ArrayOf, Library, members
 
 PACKET_MAX_INTERFACES = 256
 PACKET_MAX_BYTES = 16 << 20
@@ -14,7 +12,7 @@ PACKET_MAX_IN_FLIGHT = 7
 
 DATAGRAM = np.dtype(
     [
-        *((name, np.int64) for name in ("frame", "capture_ns", "tap_ns", "slave_ns", "task")),
+        *members(np.int64, "frame capture_ns tap_ns slave_ns task"),
         ("clock_writes", np.uint32),
         ("working_counter", np.uint16),
         ("index", np.uint8),
@@ -23,57 +21,56 @@ DATAGRAM = np.dtype(
 )
 
 
-def _integers(names: str) -> list[tuple[str, type[c_int64]]]:
-    return [(name, c_int64) for name in names.split()]
+class TableColumn(Structure):
+    _fields_ = (*members(c_int64, "kind exponent optional"), ("values", c_void_p))
 
 
-class TableColumn(ctypes.Structure):
-    _fields_ = (*_integers("kind exponent optional"), ("values", c_void_p))
-
-
-class TableParser(ctypes.Structure):
+class TableParser(Structure):
     _fields_ = (
-        *_integers("separator decimal_mark width"),
-        ("columns", ctypes.POINTER(TableColumn)),
+        *members(c_int64, "separator decimal_mark width"),
+        ("columns", POINTER(TableColumn)),
         ("lines", c_void_p),
-        *_integers("capacity rows line offset"),
+        *members(c_int64, "capacity rows line offset"),
     )
 
 
-class VcdParser(ctypes.Structure):
+class VcdParser(Structure):
     _fields_ = (
-        ("keys", c_void_p),
-        ("slots", c_void_p),
-        *_integers("key_count time line in_comment vector_level count offset"),
+        *members(c_void_p, "keys slots"),
+        *members(c_int64, "key_count time line in_comment vector_level count offset"),
     )
 
 
-class PacketParser(ctypes.Structure):
+class _PacketInterface(Structure):
+    _fields_ = members(c_int64, "link_type resolution offset_s dropped")
+
+
+class PacketParser(Structure):
     _fields_ = (
-        *_integers("format big_endian frames ethercat_frames cut_frames untimed_frames"),
-        *_integers("unknown_link dropped dropped_between clock_writes"),
-        *_integers("count offset interface_count"),
-        ("interfaces", c_int64 * 4 * PACKET_MAX_INTERFACES),
+        *members(c_int64, "format big_endian frames ethercat_frames cut_frames untimed_frames"),
+        *members(c_int64, "unknown_link dropped dropped_between clock_writes"),
+        *members(c_int64, "count offset interface_count"),
+        ("interfaces", _PacketInterface * PACKET_MAX_INTERFACES),
     )
 
 
-class PacketPairer(ctypes.Structure):
-    _fields_ = (*_integers("returns_only count clock_writes"), ("indices", c_uint64))
+class PacketPairer(Structure):
+    _fields_ = (*members(c_int64, "returns_only count clock_writes"), ("indices", c_uint64))
 
 
-@functools.cache
-def functions() -> ctypes.CDLL:
-    """Load the library and declare its functions."""
-    library = native.library("wiretick_inputs")
-    pointer, size = c_void_p, c_size_t
-    for name, result, arguments in (
-        ("logic_changes", size, (pointer, size, size, c_uint64, pointer, pointer)),
-        ("table_parse", None, (pointer, pointer, size)),
-        ("vcd_key", c_uint64, (pointer, size)),
-        ("vcd_parse", c_int, (pointer, pointer, size, pointer, pointer, pointer)),
-        ("packet_parse", c_int, (pointer, pointer, size, pointer, size)),
-        ("packet_pair", None, (pointer, pointer, pointer, size, pointer, size)),
-    ):
-        function = getattr(library, name)
-        function.restype, function.argtypes = result, arguments
-    return library
+_BYTES, _INTS, _DATAGRAMS = ArrayOf(np.uint8), ArrayOf(np.int64), ArrayOf(DATAGRAM)
+_FLAGS = ArrayOf(np.bool_)
+_LIBRARY = Library(
+    "wiretick_inputs",
+    logic_changes=(c_size_t, _BYTES, c_size_t, c_size_t, c_uint64, _INTS, ArrayOf(np.uint64)),
+    table_parse=(None, POINTER(TableParser), c_char_p, c_size_t),
+    vcd_key=(c_uint64, c_char_p, c_size_t),
+    vcd_parse=(c_int, POINTER(VcdParser), c_char_p, c_size_t, _INTS, ArrayOf(np.int32), _BYTES),
+    packet_parse=(c_int, POINTER(PacketParser), _BYTES, c_size_t, _DATAGRAMS, c_size_t),
+    packet_pair=(None, POINTER(PacketPairer), _DATAGRAMS, _FLAGS, c_size_t, _INTS, c_size_t),
+)
+
+
+def functions() -> Library:
+    """Return the library's functions."""
+    return _LIBRARY

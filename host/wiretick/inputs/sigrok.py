@@ -137,7 +137,7 @@ class _Session:
         index, state = np.empty(room, np.int64), np.empty(room, np.uint64)
         held = end = 0
         for first, count, data in self._whole_samples(self._logic_members, self._unit_size):
-            outputs = index[held:].ctypes.data, state[held:].ctypes.data
+            outputs = index[held:], state[held:]
             found = kernel.functions().logic_changes(data, count, self._unit_size, mask, *outputs)
             index[held : held + found] += first
             held, end = held + found, first + count - 1

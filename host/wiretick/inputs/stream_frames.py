@@ -1,8 +1,6 @@
 """Finds the good frames in the timestamper's bytes, and unpacks them."""
 
-import ctypes
-import functools
-from collections.abc import Callable
+from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +8,7 @@ from numpy.typing import NDArray
 
 from wiretick.data.generated import stream as spec
 from wiretick.data.recording import Int64s
-from wiretick.native import library
+from wiretick.native import Library, members
 
 MAGIC = spec.MAGIC.to_bytes(4, "little")
 KIND_TAG = spec.INPUT_COUNT
@@ -25,9 +23,7 @@ _EVENT_SIZE = 3
 # The kernel's stream_frame.
 _FRAME = np.dtype(
     [
-        ("last", "i8"),
-        ("events", "i8"),
-        ("size", "i8"),
+        *members(np.int64, "last events size"),
         *spec.HEADER_DTYPE,
         *spec.SETTINGS_DTYPE,
         ("padding", f"V{64 - _OPENING_SIZE}"),
@@ -35,12 +31,16 @@ _FRAME = np.dtype(
 )
 
 
-class _Scanned(ctypes.Structure):
+class _Scanned(Structure):
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("frames", "ticks", "kinds", "values")),
-        ("frame_count", ctypes.c_size_t),
-        ("event_count", ctypes.c_size_t),
+        *members(c_void_p, "frames ticks kinds values"),
+        *members(c_size_t, "frame_count event_count"),
     )
+
+
+_LIBRARY = Library(
+    "wiretick_stream", stream_scan=(c_size_t, c_char_p, c_size_t, c_int, POINTER(_Scanned))
+)
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,6 @@ class Frames:
     """An edge's level, or a tag's value."""
 
 
-@functools.cache
-def _kernel() -> Callable[[bytes, int, bool, _Scanned], int]:
-    function = library("wiretick_stream").stream_scan
-    function.argtypes = (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int, ctypes.POINTER(_Scanned))
-    function.restype = ctypes.c_size_t
-    return function
-
-
 class FrameScanner:
     """Takes a stream in pieces of any size, and holds back a frame until it is whole."""
 
@@ -80,7 +72,7 @@ class FrameScanner:
         kinds = np.empty(len(ticks), np.uint8)
         values = np.empty(len(ticks), np.uint16)
         out = _Scanned(*(array.ctypes.data for array in (headers, ticks, kinds, values)))
-        used = _kernel()(data, len(data), final, out)
+        used = _LIBRARY.stream_scan(data, len(data), final, out)
         self._held = data[used:]
         count = out.event_count
         return Frames(

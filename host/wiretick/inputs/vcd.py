@@ -1,6 +1,5 @@
 """A value change dump, from sigrok, a simulator or an analyser."""
 
-import ctypes
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -151,10 +150,7 @@ class _Dump:
         room = len(block) // 2 + 1
         times, slots = np.empty(room, np.int64), np.empty(room, np.int32)
         levels = np.empty(room, np.uint8)
-        outputs = (array.ctypes.data for array in (times, slots, levels))
-        if status := kernel.functions().vcd_parse(
-            ctypes.byref(parser), block, len(block), *outputs
-        ):
+        if status := kernel.functions().vcd_parse(parser, block, len(block), times, slots, levels):
             word = block[parser.offset :].split(maxsplit=1)[0]
             if parser.offset + len(word) < len(block):
                 problem = _PROBLEMS[status].format(quoted(word.decode(errors="replace")))

@@ -2,7 +2,6 @@
 
 import ctypes
 import errno
-import functools
 import math
 import os
 import threading
@@ -12,8 +11,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
-from wiretick import native
 from wiretick.errors import WiretickError
+from wiretick.native import Library, members
 
 MAX_DATA = 1536
 """Bytes of one slave's outputs, or of one object."""
@@ -87,9 +86,8 @@ class StateChange:
 
 class _CSlave(ctypes.Structure):
     _fields_ = (
-        *((name, c_uint32) for name in ("vendor", "product", "revision")),
-        *((name, c_uint16) for name in ("output_offset", "output_size")),
-        *((name, c_uint16) for name in ("input_offset", "input_size", "al_status", "al_code")),
+        *members(c_uint32, "vendor product revision"),
+        *members(c_uint16, "output_offset output_size input_offset input_size al_status al_code"),
         ("name", ctypes.c_char * 44),
     )
 
@@ -99,34 +97,26 @@ class _CSample(ctypes.Structure):
 
 
 class _CEvent(ctypes.Structure):
-    _fields_ = (
-        ("missed_before", c_uint32),
-        *((name, c_uint16) for name in ("slave", "al_status", "al_code")),
-    )
+    _fields_ = (("missed_before", c_uint32), *members(c_uint16, "slave al_status al_code"))
 
 
-@functools.cache
-def _library() -> ctypes.CDLL:
-    library = native.library("wiretick_control")
-    entry = (c_int, c_uint16, c_uint8, c_char_p)
-    after_the_handle: dict[str, tuple[type, ...]] = {
-        "close": (),
-        "slave_count": (),
-        "image_size": (),
-        "slave": (c_int, POINTER(_CSlave)),
-        "read": (POINTER(_CSample), c_char_p, c_size_t),
-        "write": (c_int, c_char_p, c_size_t),
-        "release": (c_int,),
-        "request_state": (c_int, c_uint16),
-        "sdo_read": (*entry, POINTER(c_size_t), POINTER(c_uint32)),
-        "sdo_write": (*entry, c_size_t, POINTER(c_uint32)),
-        "event": (POINTER(_CEvent), c_int),
-    }
-    for name, types in after_the_handle.items():
-        getattr(library, f"wiretick_control_{name}").argtypes = (c_void_p, *types)
-    library.wiretick_control_open.argtypes = (c_char_p, POINTER(c_void_p))
-    library.wiretick_control_image_size.restype = c_size_t
-    return library
+_ENTRY = (c_void_p, c_int, c_uint16, c_uint8, c_char_p)
+_LIBRARY = Library(
+    "wiretick_control",
+    "wiretick_control_",
+    open=(c_int, c_char_p, POINTER(c_void_p)),
+    close=(None, c_void_p),
+    slave_count=(c_int, c_void_p),
+    image_size=(c_size_t, c_void_p),
+    slave=(c_int, c_void_p, c_int, POINTER(_CSlave)),
+    read=(c_int, c_void_p, POINTER(_CSample), c_char_p, c_size_t),
+    write=(c_int, c_void_p, c_int, c_char_p, c_size_t),
+    release=(c_int, c_void_p, c_int),
+    request_state=(c_int, c_void_p, c_int, c_uint16),
+    sdo_read=(c_int, *_ENTRY, POINTER(c_size_t), POINTER(c_uint32)),
+    sdo_write=(c_int, *_ENTRY, c_size_t, POINTER(c_uint32)),
+    event=(c_int, c_void_p, POINTER(_CEvent), c_int),
+)
 
 
 def _failure(doing: str, number: int, abort_code: int = 0) -> ControlError:
@@ -162,12 +152,12 @@ class Control:
         self._handle = c_void_p()
         self._calling, self._listening = threading.Lock(), threading.Lock()
         until = time.monotonic() + wait_s
-        while number := _library().wiretick_control_open(os.fsencode(path), byref(self._handle)):
+        while number := _LIBRARY.open(os.fsencode(path), byref(self._handle)):
             if number not in (errno.ENOENT, errno.ECONNREFUSED) or time.monotonic() >= until:
                 raise _failure(f"connect to {os.fspath(path)}", number)
             time.sleep(0.02)
-        self.slave_count: int = _library().wiretick_control_slave_count(self._handle)
-        self._image_size: int = _library().wiretick_control_image_size(self._handle)
+        self.slave_count: int = _LIBRARY.slave_count(self._handle)
+        self._image_size: int = _LIBRARY.image_size(self._handle)
 
     def __enter__(self) -> Self:
         return self
@@ -180,7 +170,7 @@ class Control:
         with self._calling:
             handle, self._handle = self._handle, c_void_p()
         with self._listening:
-            _library().wiretick_control_close(handle)
+            _LIBRARY.close(handle)
 
     def slave(self, position: int) -> Slave:
         """Say who a slave is, where its data lie, and what state it is in."""
@@ -277,4 +267,4 @@ class Control:
     def _invoke(self, name: str, *arguments: object) -> int:
         if not (handle := self._handle):
             return errno.EBADF
-        return int(getattr(_library(), f"wiretick_control_{name}")(handle, *arguments))
+        return int(getattr(_LIBRARY, name)(handle, *arguments))

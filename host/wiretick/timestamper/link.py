@@ -14,12 +14,13 @@ import threading
 import time
 import weakref
 from contextlib import ExitStack, suppress
+from ctypes import c_int
 
 import serial
 
 from wiretick.data.generated import stream as spec
 from wiretick.errors import BenchError, UsageError
-from wiretick.native import library
+from wiretick.native import Library
 
 _OPEN_PROBLEMS = {
     errno.ENOENT: "does not exist; is the board plugged in? Its name is in /dev/serial/by-id",
@@ -31,6 +32,7 @@ _OPEN_PROBLEMS = {
 _PIPE_BYTES = 1 << 20  # the most that Linux gives any user, by default
 _MOST_BYTES = 1 << 18
 _GATHER_S = 0.004  # bytes trickle in, and waking for each few would cost more than decoding them
+_LIBRARY = Library("wiretick_link", link_pump=(None, c_int, c_int, c_int))
 
 
 class LinkLostError(BenchError):
@@ -88,8 +90,7 @@ def _open(port: str) -> serial.Serial:
 
 def _pump(port: int, opened: ExitStack) -> int:
     """Return a pipe that carries the port's bytes, until the port goes away or `opened` closes."""
-    kernel = library("wiretick_link").link_pump
-    kernel.restype = None
+    kernel = _LIBRARY.link_pump
     stop = os.eventfd(0)
     opened.callback(os.close, stop)
     source, sink = os.pipe()

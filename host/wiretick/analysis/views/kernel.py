@@ -1,7 +1,6 @@
 """The compiled loops of host/kernels/views, which views.h describes."""
 
-import ctypes
-import functools
+from ctypes import c_bool, c_double, c_size_t
 from typing import Any
 
 import numpy as np
@@ -9,36 +8,29 @@ from numpy.typing import NDArray
 
 from wiretick.analysis.result import Bools, Floats
 from wiretick.data import Int64s
-from wiretick.native import library
+from wiretick.native import ArrayOf, Library, members
 
-
-@functools.cache
-def _library() -> ctypes.CDLL:
-    views = library("wiretick_views")
-    array, size, real, flag = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_double, ctypes.c_bool
-    views.views_bin_count.restype = views.views_add.restype = views.views_assign.restype = size
-    views.views_group.restype, views.views_levels.restype = size, None
-    views.views_group.argtypes = [array, size, real, array]
-    views.views_add.argtypes = [array, real, real, array, array, array, size, array]
-    views.views_assign.argtypes = [array, array, size, array, array, size, flag, real, array, array]
-    views.views_levels.argtypes = [array, size, array, array, size, flag, array]
-    return views
+_BIN = np.dtype(members(np.float64, "count low high"))
+_INTS, _REALS, _FLAGS = ArrayOf(np.int64), ArrayOf(np.float64), ArrayOf(np.bool_)
+_SIZE = c_size_t
+_LIBRARY = Library(
+    "wiretick_views",
+    "views_",
+    bin_count=(_SIZE,),
+    add=(_SIZE, ArrayOf(_BIN), c_double, c_double, _REALS, _REALS, _INTS, _SIZE, _INTS),
+    group=(_SIZE, _REALS, _SIZE, c_double, _INTS),
+    assign=(_SIZE, _INTS, _INTS, _SIZE, _INTS, _FLAGS, _SIZE, c_bool, c_double, _INTS, _REALS),
+    levels=(None, _INTS, _SIZE, _INTS, _FLAGS, _SIZE, c_bool, _FLAGS),
+)
 
 
 def _typed(array: NDArray[Any] | None, kind: type) -> NDArray[Any] | None:
     return None if array is None else np.ascontiguousarray(array, kind)
 
 
-def _call(name: str, *arguments: Any) -> int:
-    """`arguments` keeps each array alive while its address is in use."""
-    plain = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
-    result: int = getattr(_library(), name)(*plain)
-    return result
-
-
 def empty_bins() -> Floats:
     """Return a table with a row of count, lowest and highest value for each bin."""
-    return np.zeros((_library().views_bin_count(), 3))
+    return np.zeros((_LIBRARY.bin_count(), 3))
 
 
 def add(
@@ -51,9 +43,8 @@ def add(
 ) -> Int64s:
     """Count `values + shifts[owners]` in `bins`, and return the rows that were empty before."""
     opened = np.empty(min(len(values), len(bins)), np.int64)
-    count = _call(
-        "views_add",
-        bins,
+    count = _LIBRARY.add(
+        bins.view(_BIN),
         centre,
         tick,
         _typed(values, np.float64),
@@ -68,7 +59,7 @@ def add(
 def group(values: Floats, knee: float) -> Int64s:
     """Return where each group of increasing values begins. Groups widen beyond `knee` of zero."""
     firsts = np.empty(len(values), np.int64)
-    return firsts[: _call("views_group", _typed(values, np.float64), len(values), knee, firsts)]
+    return firsts[: _LIBRARY.group(_typed(values, np.float64), len(values), knee, firsts)]
 
 
 def assign(
@@ -76,8 +67,7 @@ def assign(
 ) -> tuple[Int64s, Floats]:
     """Return the sweep of each edge of one direction, and the time since that sweep's start."""
     owners, since = np.empty(len(edges), np.int64), np.empty(len(edges))
-    count = _call(
-        "views_assign",
+    count = _LIBRARY.assign(
         _typed(starts, np.int64),
         _typed(ends, np.int64),
         len(starts),
@@ -95,8 +85,7 @@ def assign(
 def levels(starts: Int64s, edges: Int64s, rising: Bools, level: bool) -> Bools:
     """Return a channel's level just before each sweep's start."""
     result = np.empty(len(starts), np.bool_)
-    _call(
-        "views_levels",
+    _LIBRARY.levels(
         _typed(starts, np.int64),
         len(starts),
         _typed(edges, np.int64),

@@ -1,7 +1,6 @@
 """One task's cycles: each frame sent, paired with its return."""
 
 from collections.abc import Iterable, Iterator
-from ctypes import byref
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -57,8 +56,7 @@ def _paired(pairer: kernel.PacketPairer, in_flight: Int64s, rows: Datagrams, sen
     count = pairer.count + int(np.count_nonzero(sent))
     columns = np.empty((len(in_flight), count), np.int64)
     columns[:, : pairer.count] = in_flight
-    pair = kernel.functions().packet_pair
-    pair(byref(pairer), rows.ctypes.data, sent.ctypes.data, len(rows), columns.ctypes.data, count)
+    kernel.functions().packet_pair(pairer, rows, sent, len(rows), columns, count)
     return columns
 
 

@@ -1,6 +1,5 @@
 """The logical datagrams of a pcap or pcapng file."""
 
-import ctypes
 from collections.abc import Iterator
 
 import numpy as np
@@ -41,9 +40,7 @@ class FrameReader:
             data[kept:] = np.frombuffer(block, np.uint8)
             while status == _FULL:
                 room = found[held:]
-                status = parse(
-                    ctypes.byref(parser), data.ctypes.data, len(data), room.ctypes.data, len(room)
-                )
+                status = parse(parser, data, len(data), room, len(room))
                 data, held = data[parser.offset :], held + parser.count
                 if status == _FULL:
                     yield found[:held]

@@ -1,6 +1,5 @@
 """Parses a table's rows: plain ones in compiled code, the others here."""
 
-import ctypes
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -136,7 +135,7 @@ class RowReader:
         parser.offset = 0
         while parser.offset < len(data):
             rows_before = parser.rows
-            kernel.functions().table_parse(ctypes.byref(parser), data, len(data))
+            kernel.functions().table_parse(parser, data, len(data))
             if parser.offset < len(data) and parser.rows < parser.capacity:
                 self._check_footer(parser.rows > rows_before)
                 rows_before = parser.rows
