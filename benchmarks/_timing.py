@@ -17,7 +17,11 @@ class Timed:
     output: bytes
 
     def __str__(self) -> str:
-        return f"{self.wall_s:.2f} s ({self.cpu_s:.2f} s of CPU)"
+        return f"{self.wall} ({self.cpu_s:.2f} s of CPU)"
+
+    @property
+    def wall(self) -> str:
+        return f"{self.wall_s:.2f} s"
 
 
 def timed(*command: str | Path, env: Mapping[str, str] | None = None) -> Timed:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from benchmarks._timing import Timed, median, timed
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 
 PEER = Path(__file__).with_name("_numpy_tables.py")
 SHORT, LONG = 10**7, 10**8
@@ -66,9 +66,11 @@ def main() -> None:
     require_same(json.loads(longest.output), {"events": LONG, "missed_cycles": 0})
     report(
         "Analysis",
-        f"""The whole `wiretick analyze --json` on a `.npy` of simulated times. The peer,
-        `benchmarks/_numpy_tables.py`, computes only the trimmed table and both Jmax figures, and
-        must agree on them. Each time is the median of {ROUNDS} runs, or {LONG_ROUNDS} for 10⁸.""",
+        f"""`wiretick analyze --json` reads a `.npy` file of simulated cycle times, and is timed
+        from start to exit. The peer, `benchmarks/_numpy_tables.py`, is a short NumPy script. It
+        computes only the table of periods and the two worst-case jitter figures (Jmax), and must
+        get the same values. Each time is the median of {ROUNDS} runs, or of {LONG_ROUNDS} for 10⁸
+        cycles.""",
         [
             Figure(
                 "10⁷ cycles, faster than plain NumPy",
@@ -76,15 +78,16 @@ def main() -> None:
                 "×",
                 at_least=1,
                 detail=f"{ours} against {plain}",
+                headline=Headline("Analysing 10⁷ cycles", ours.wall, "plain NumPy", plain.wall),
             ),
             Figure(
-                "The same, with dot products in place of `np.polyfit`",
+                "The same, if the peer fits its line without the slow `np.polyfit`",
                 lean.wall_s / ours.wall_s,
                 "×",
                 detail=f"{ours} against {lean}",
             ),
             Figure(
-                "10⁸ cycles, time against 10⁷",
+                "10⁸ cycles, time against that for 10⁷",
                 longest.wall_s / ours.wall_s,
                 "×",
                 at_most=11,

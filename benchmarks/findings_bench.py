@@ -2,10 +2,11 @@
 
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick import load_bench, run_bench
 
 FAULTS: dict[str, dict[str, Any]] = {
@@ -35,22 +36,32 @@ def findings_with(fault: dict[str, Any]) -> list[str]:
 
 def main(names: list[str]) -> None:
     found = {name: findings_with(FAULTS[name]) for name in names}
-    figures = [
-        Figure(
-            f"Place of `{name}`",
-            ids.index(name) + 1 if name in ids else 0,
-            at_least=1,
-            detail=", ".join(ids),
-            if_missed="0 stands for a fault that was not named.",
-        )
-        for name, ids in found.items()
-    ]
+    unnamed = [name for name, ids in found.items() if name not in ids]
+    not_first = [name for name, ids in found.items() if ids[:1] != [name]]
+    others = Counter(other for name, ids in found.items() for other in ids if other != name)
+    beside = ", ".join(f"`{other}` in {count}" for other, count in others.most_common())
+    named = len(found) - len(unnamed)
     report(
         "Findings on the virtual bench",
-        """Our master runs for 8 s in real time with one fault, and its place among the findings is
-        noted. The machine's own stalls and delays are real too, and are named beside it. The gaps
-        of `rt-throttling` are the master's imitation of it.""",
-        figures,
+        f"""Our master runs in real time for 8 s with one fault put in on purpose, and the findings
+        should name that fault. The faults are {", ".join(f"`{name}`" for name in found)}. For
+        `rt-throttling` the master imitates the kernel's pauses. The machine's own stalls and delays
+        are real too, so other findings appear beside the fault.""",
+        [
+            Figure(
+                "Faults named",
+                named,
+                at_least=len(found),
+                detail=beside and f"runs with other findings too: {beside}",
+                if_missed=f"No finding named {', '.join(unnamed)}.",
+                headline=Headline("Faults named on the virtual bench", f"{named} of {len(found)}"),
+            ),
+            Figure(
+                "Faults named first",
+                len(found) - len(not_first),
+                detail=f"all but {', '.join(not_first)}" if not_first else "",
+            ),
+        ],
     )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from rig.synthetic import faulty_runs
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 
 SEEDS = range(1000, 1200)
 """The rules were written against seeds below 200."""
@@ -24,9 +24,18 @@ def main() -> None:
         if label != faulty_runs.HEALTHY
     }
     right = {label: 100 * named[label] / len(SEEDS) for label, named in table.items()}
+    flawed = {label: share for label, share in right.items() if share < 100}
     alarms = 100 - 100 * healthy[faulty_runs.HEALTHY] / len(HEALTHY_SEEDS)
     rows = [
-        Figure("Named first, of all", sum(right.values()) / len(right), "%", 95, basis="simulated"),
+        Figure(
+            "The right fault is named first",
+            sum(right.values()) / len(right),
+            "%",
+            at_least=95,
+            detail=f"100 % for {len(right) - len(flawed)} of {len(right)} faults",
+            basis="simulated",
+            headline=Headline("Simulated faults named first"),
+        ),
         Figure(
             "Healthy runs with a finding",
             alarms,
@@ -37,16 +46,17 @@ def main() -> None:
         ),
         *(
             Figure(f"`{label}`", share, "%", detail=_others(table[label], label), basis="simulated")
-            for label, share in right.items()
+            for label, share in flawed.items()
         ),
     ]
     report(
         "Confusion table of the findings",
-        f"""{len(SEEDS)} seeded runs of each fault and {len(HEALTHY_SEEDS):,} healthy ones, with
-        random period, length, jitter, drift, instrument and size of fault, and with or without the
-        master's log. The runs are model-labelled, by `rig/synthetic/faulty_runs.py`, and the rules
-        were not tuned on these seeds. Each row gives the share in which the fault is named
-        first, and what was named first in the rest.""",
+        f"""Each fault is simulated in {len(SEEDS)} seeded runs, and {len(HEALTHY_SEEDS):,} more
+        runs are healthy. The period, length, jitter, drift, instrument and size of the fault are
+        random, and only some runs have the master's log. The runs are model-labelled, by
+        `rig/synthetic/faulty_runs.py`, and the rules were not tuned on these seeds. A fault has a
+        row only if it was not always named first. Its detail counts what came first instead:
+        `none` is no finding, and `refused` is a run that the analysis would not measure.""",
         rows,
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rig.timestamper_model import TICK_HZ, TimestamperModel, bench_edges
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.inputs.stream import CHANNEL_NAMES, open_stream
 from wiretick.timestamper import TimestamperConfig
 
@@ -53,18 +53,28 @@ def main() -> None:
             raise SystemExit("the decoder did not find every event")
         decode_s = _least_cpu_s(lambda: _decode(path))
         crc_s = _least_cpu_s(lambda: zlib.crc32(path.read_bytes()))
+    ours, theirs = f"{decode_s * 1e3:.1f} ms", f"{crc_s * 1e3:.1f} ms"
     report(
         "Decoding the timestamper's stream",
-        f"""The RTL records {SECONDS} s of a probe slave's five signals at 8 kHz, {events:,} events.
-        `open_stream` reads the file, checks every frame and gives each channel's edges and the
-        tags. The peer only reads the file and takes zlib's CRC-32 of it. Best CPU time of 7.""",
+        f"""The simulated timestamper records {SECONDS} s of a probe slave's five signals at 8 kHz,
+        which is {events:,} events. `open_stream` reads that file, checks every frame and returns
+        the edges and the tags. The peer shows the least that any reader must do: it reads the file
+        and takes zlib's CRC-32 of it. Each time is the least CPU time of 7 runs.""",
         [
-            Figure("Events decoded", events / decode_s / 1e6, "M/s", at_least=20),
+            Figure(
+                "Events decoded",
+                events / decode_s / 1e6,
+                "M/s",
+                at_least=20,
+                headline=Headline(
+                    f"Decoding {events:,} events", ours, "the checksum alone", theirs
+                ),
+            ),
             Figure(
                 "Time, against the checksum alone",
                 decode_s / crc_s,
                 "×",
-                detail=f"{decode_s * 1e3:.1f} ms against {crc_s * 1e3:.1f} ms",
+                detail=f"{ours} against {theirs}",
             ),
             Figure(
                 "Share of the 300 kB/s link",

@@ -4,7 +4,7 @@ import time
 
 from rig.timestamper_model import TICK_HZ, TimestamperModel, bench_edges
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.inputs.stream import StreamDecoder
 from wiretick.timestamper import StimulusConfig, TimestamperConfig
 
@@ -42,11 +42,23 @@ def main() -> None:
     skipping, stepping = _speed(10 * RATE_HZ, skip_idle=True), _speed(400, skip_idle=False)
     report(
         "The timestamper's RTL under Verilator",
-        """The model takes a probe slave's five signals at 8 kHz for 10 s, with the stimulus on, by
-        CPU time on one core. The peer is the same model, stepping through every clock cycle. It
-        then times a day of silence between two edges, with all its heartbeats.""",
+        """The virtual bench needs the simulated timestamper to keep up with real time. Here it
+        records a probe slave's five signals at 8 kHz for 10 s, with the stimulus on, and its CPU
+        time on one core is taken. It skips the clock cycles in which nothing happens; the peer is
+        the same model, stepping through every one. Last, it must measure the time between two edges
+        that are a day apart.""",
         [
-            Figure("Speed, against real time", skipping, "×", at_least=1),
+            Figure(
+                "Speed, against real time",
+                skipping,
+                "×",
+                at_least=1,
+                headline=Headline(
+                    "Speed of the simulated timestamper, against real time",
+                    peer="stepping every clock cycle",
+                    theirs=f"{stepping:.3f} ×",
+                ),
+            ),
             Figure(
                 "Speed, against stepping",
                 skipping / stepping,

@@ -12,7 +12,7 @@ import numpy as np
 
 import wiretick
 from benchmarks._timing import Timed, median, timed
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 
 SESSION = Path(__file__).resolve().parents[2] / "shared/data/sigrok/pwmtest.sr"
 VCD_EDGES = 600_000
@@ -48,7 +48,9 @@ def session() -> list[Figure]:
     summary = json.loads(we.output)
     require_same("periods", summary["external"]["period_ns"]["count"], peer.output.count(b"\n"))
     name = "`pwmtest.sr`, faster than sigrok-cli's `timing` decoder"
-    return [Figure(name, peer.wall_s / we.wall_s, "×", at_least=10, detail=f"{we} against {peer}")]
+    headline = Headline("Analysing a sigrok session", we.wall, "sigrok-cli", peer.wall)
+    speed = peer.wall_s / we.wall_s
+    return [Figure(name, speed, "×", at_least=10, detail=f"{we} against {peer}", headline=headline)]
 
 
 def dump(folder: Path) -> Figure:
@@ -91,7 +93,7 @@ def capture(folder: Path) -> list[Figure]:
     found = summary["events"], summary["internal"]["period_ns"]["max"]
     require_same("cycles and longest period", found, (len(sent_ns), np.diff(sent_ns).max()))
     name = "A pcapng of 10⁶ frames, faster than tshark's field export"
-    cause = "Most of the time is Python's start, and pairing and measuring the two clocks."
+    cause = "Most of the time goes on starting Python, and on comparing the capture's two clocks."
     return [
         Figure(
             name,
@@ -100,6 +102,7 @@ def capture(folder: Path) -> list[Figure]:
             at_least=20,
             detail=f"{we} against {peer}",
             if_missed=cause,
+            headline=Headline("Analysing a pcapng of 10⁶ frames", we.wall, "tshark", peer.wall),
         ),
         Figure(
             "The same with `--clock capture`", peer.wall_s / plain.wall_s, "×", detail=str(plain)
@@ -111,9 +114,11 @@ def main() -> None:
     compileall.compile_dir(Path(wiretick.__file__).parent, quiet=1)  # as pip does on installing
     with tempfile.TemporaryDirectory() as folder:
         figures = [*session(), dump(Path(folder)), *capture(Path(folder))]
-    method = f"""The whole `wiretick analyze --json`, the median of {ROUNDS} runs, in turn with
-        the peer, whose results must agree. The peers only print each period or frame.
-        The capture holds a slave's clock, so wiretick also pairs and fits the two clocks."""
+    method = f"""`wiretick analyze --json` and the peer take turns on the same file, and their
+        results must agree. Each time is from start to exit, and is the median of {ROUNDS} runs. The
+        peers only print each period or frame. The pcapng has two clocks: the capture's own stamps,
+        and a slave's clock inside the frames. wiretick compares the two, unless `--clock capture`
+        tells it to use only the first."""
     report("Reading files", method, figures)
 
 

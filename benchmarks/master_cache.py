@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import _master_programs as programs
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.bench.cable import Cable
 from wiretick.master import Control, MasterOptions, MasterStatus
 
 CYCLES, SLAVES, READERS = 8000, 59, 4
-CACHES = {"lock-free": "Lock-free", "mutex": "Mutex", "delayed": "Delayed locking"}
+CACHES = {"lock-free": "Lock-free", "delayed": "Delayed locking"}
+PEER = "mutex"
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,14 @@ class Trial:
         assert self.status.cache_wait is not None
         return self.status.cache_wait.mean_ns
 
+    @property
+    def mean(self) -> str:
+        return f"{self.mean_ns / 1000:,.2f} µs"
+
     def __str__(self) -> str:
         assert self.status.cache_wait is not None
         return (
-            f"mean {self.mean_ns / 1000:,.2f} µs, "
+            f"mean {self.mean}, "
             f"longest {self.status.cache_wait.max_ns / 1000:,.0f} µs, "
             f"{self.reads / CYCLES:,.0f} reads in each cycle"
         )
@@ -58,19 +63,26 @@ def main() -> None:
     reader, figures = programs.program("cache_reader"), []
     with programs.slaves(SLAVES) as cable:
         for stopping, readers in ((False, "busy readers"), (True, "readers that get stopped")):
-            trials = {cache: trial(cache, reader, cable, stopping=stopping) for cache in CACHES}
-            figures += [
-                Figure(
-                    f"{CACHES[cache]}, {readers}: the loop's mean wait, against the mutex",
-                    each.mean_ns / trials["mutex"].mean_ns,
-                    "×",
-                    detail=str(each),
+            mutex = trial(PEER, reader, cable, stopping=stopping)
+            for cache, name in CACHES.items():
+                ours = trial(cache, reader, cable, stopping=stopping)
+                what = "The loop's mean wait for processes that read its data"
+                headline = Headline(what, ours.mean, "a mutex", mutex.mean)
+                figures.append(
+                    Figure(
+                        f"{name}, {readers}: the loop's mean wait, against the mutex",
+                        ours.mean_ns / mutex.mean_ns,
+                        "×",
+                        detail=f"{ours}; the mutex: {mutex}",
+                        headline=headline if cache == "lock-free" and not stopping else None,
+                    )
                 )
-                for cache, each in trials.items()
-            ]
-    method = f"""{CYCLES:,} cycles at 1 kHz with {SLAVES} virtual slaves and PMCS, while {READERS}
-        processes read the image without a pause. In the second set they are stopped for 10 ms in
-        every 20, as by a debugger or a CPU quota. {programs.refusals(trials["mutex"].status)}"""
+    method = f"""Other processes read the master's process data through a
+        [cache](reference/control.md#options), and should not hold its loop up. The master runs
+        {CYCLES:,} cycles at 1 kHz with {SLAVES} virtual slaves and its default tunings, while
+        {READERS} processes read without a pause. Then the same is done with the readers stopped for
+        10 ms in every 20, as a debugger or a CPU quota would stop them. The peer is the cache that
+        uses a plain mutex. {programs.refusals(mutex.status)}"""
     report("The control interface's caches", method, figures)
 
 

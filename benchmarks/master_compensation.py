@@ -8,24 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import _master_programs as programs
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.analysis.result import Cycles
 from wiretick.bench import load_bench, run_bench
 from wiretick.master import MasterStatus
 
 ROUNDS, PERIOD, DURATION = 9, "500us", "3s"
-FORMS = {
-    "baseline": "Baseline cycle (section 9)",
-    "subtasks": "Subtasks (section 9.2)",
-    "adaptive": "Adaptive margin",
-}
-VIEWS = {"internal": "inside", "external": "outside"}
+FORMS = {"baseline": "Baseline cycle", "subtasks": "Subtasks", "adaptive": "Adaptive margin"}
+VIEWS = ("internal", "external")
 STRETCH = 100
 """Cycles, as in Proctor's plots. Most stretches this short hold no stall of a virtual machine."""
 GOAL = 10
 LATE_BY_ITS_OWN_CLOCK = {
-    "median": "Stalls of the machine pull the least-squares line away from the punctual cycles.",
-    "short_median": "In most stretches, the machine wakes the loop too late for its margin.",
+    "median": "The machine's stalls pull the fitted schedule away from the punctual cycles, "
+    "so that those count as off too.",
+    "short_median": "In most stretches, the machine wakes the loop so late that the deadline has "
+    "passed before the spinning can begin.",
 }
 LATE_ON_THE_WIRE = "The time from the send call to the wire varies, and no spin reaches it."
 
@@ -86,15 +84,21 @@ def main() -> None:
         inside = usual("none", "internal", field) / usual(form, "internal", field)
         return LATE_BY_ITS_OWN_CLOCK[field] if inside < GOAL else LATE_ON_THE_WIRE
 
-    def fall(form: str, view: str, field: str, what: str, goal: float | None = None) -> Figure:
-        plain, ours = usual("none", view, field), usual(form, view, field)
+    def fall(form: str, stretch: str, median: str, jmax: str) -> Figure:
+        def both(field: str) -> list[str]:
+            return [f"{usual(each, 'external', field):,.0f} ns" for each in (form, "none")]
+
+        ours, plain = both(median)
+        what = "Median jitter with the adaptive margin, seen from outside"
+        leads = (form, median) == ("adaptive", "median")
         return Figure(
-            f"{FORMS[form]}: fall in {what}, {VIEWS[view]}",
-            plain / ours,
+            f"{FORMS[form]}: fall in jitter {stretch}",
+            usual("none", "external", median) / usual(form, "external", median),
             "×",
-            at_least=goal,
-            detail=f"{ours:,.0f} ns against {plain:,.0f} ns",
-            if_missed=cause(form, field) if goal else "",
+            at_least=GOAL,
+            detail=f"{ours} against {plain}; Jmax {' against '.join(both(jmax))}",
+            if_missed=cause(form, median),
+            headline=Headline(what, ours, "a plain sleep", plain) if leads else None,
         )
 
     def percent(form: str, field: str) -> float:
@@ -104,24 +108,24 @@ def main() -> None:
     stolen = float(100 * spent[-1] / spent.sum())
     figures = [Figure("CPU time that the hypervisor took meanwhile", stolen, "%")]
     for form, name in FORMS.items():
-        for view in VIEWS:
-            goal = GOAL if view == "external" else None
-            figures += [
-                fall(form, view, "median", "median |TIE|", goal),
-                fall(form, view, "jmax", "Jmax"),
-                fall(form, view, "short_median", f"median |TIE| within {STRETCH} cycles", goal),
-                fall(form, view, "short_jmax", f"Jmax within {STRETCH} cycles"),
-            ]
+        figures += [
+            fall(form, "over the run", "median", "jmax"),
+            fall(form, f"within {STRETCH} cycles", "short_median", "short_jmax"),
+        ]
         added = percent(form, "measured_load") - percent("none", "measured_load")
         predicted = percent(form, "predicted_load")
         detail = "" if np.isnan(predicted) else f"predicted: {predicted:.1f} %"
         figures.append(Figure(f"{name}: load added", added, "% of a core", detail=detail))
-    method = f"""The median of {ROUNDS} rounds of `wiretick run` for {DURATION}, in turn with a
-        plain sleep, at Proctor's period of {PERIOD} with P, M and C. Jmax is his period jitter.
-        Each figure is given for the whole run, and as the median over its stretches of {STRETCH}
-        cycles, each with its own line. Outside is the virtual bench, whose clock derives from the
-        host's. The falls depend on how quiet the machine is: no margin covers the time that a
-        hypervisor takes. {programs.refusals(rounds["none"][0][1])}"""
+    method = f"""Each form of [compensation](reference/master.md#compensation) takes turns with
+        a plain sleep, which is the peer. A run lasts {DURATION} at Proctor's period of {PERIOD},
+        with a real-time priority, locked memory and a CPU for the loop, and each figure is the
+        median of {ROUNDS} runs. The frames are timed from outside, by the virtual bench, whose
+        clock derives from the host's. An even schedule is fitted to their times by least squares.
+        Jitter here is a frame's median distance from that schedule, and Jmax is the span from the
+        earliest frame to the latest. Both are given for the whole run, and for the median stretch
+        of {STRETCH} cycles with a schedule of its own. The results depend on how quiet the machine
+        is: no compensation makes up for time that a hypervisor takes.
+        {programs.refusals(rounds["none"][0][1])}"""
     report("Jitter compensation", method, figures)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import _master_programs as programs
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.bench.cable import Cable
 from wiretick.master import MasterOptions
 
@@ -51,18 +51,27 @@ def main() -> None:
                 rounds.append((*cycle_cost_ns(master.process.pid), theirs))
                 status = master.finish()
     loop, whole, theirs = np.median(rounds, axis=0) / 1000
+    theirs_us = f"{theirs:.1f} µs"
+    what = f"CPU time of a cycle with {SLAVES} slaves"
+    headline = Headline(what, f"{loop:.1f} µs", "a bare SOEM loop", theirs_us)
     figures = [
         Figure(
-            name, ours / theirs, "×", at_most=1.1, detail=f"{ours:.1f} µs against {theirs:.1f} µs"
+            name,
+            ours / theirs,
+            "×",
+            at_most=1.1,
+            detail=f"{ours:.1f} µs against {theirs_us}",
+            headline=mark,
         )
-        for name, ours in (
-            ("CPU time of a cycle", loop),
-            ("With the threads that write the log and the status", whole),
+        for name, ours, mark in (
+            ("CPU time of a cycle", loop, headline),
+            ("With the threads that write the log and the status", whole, None),
         )
     ]
-    method = f"""The median of {ROUNDS} rounds, in turn, at 1 kHz with {SLAVES} virtual slaves on
-        a veth pair. The peer calls SOEM's receive and send and sleeps, and stamps nothing. Both run
-        with P, M and C; the time is the kernel's account of each thread.
+    method = f"""Our master and the peer take turns to run {SLAVES} virtual slaves at 1 kHz, over
+        a veth pair. The peer only calls SOEM's receive and send, and sleeps; it takes no stamps.
+        Both have a real-time priority, locked memory and a CPU for the loop, and neither spins. The
+        CPU time is the kernel's account of each thread, and the median of {ROUNDS} runs.
         {programs.refusals(status)}"""
     report("The 59-slave cycle against a bare SOEM loop", method, figures)
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks import _master_programs as programs
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.master import MasterOptions
 
 ROUNDS, CYCLES, SLAVES = 4, 3000, 59
@@ -42,20 +42,25 @@ def main() -> None:
     theirs, figures = float(np.median(peer)), []
     for name in LOOPS:
         ours = float(np.median(lateness[name]))
+        what = "Median lateness of the loop, by its own clock"
+        headline = Headline(what, f"{ours:,.0f} ns", "cyclictest", f"{theirs:,.0f} ns")
         figures += [
             Figure(
                 f"Median lateness below cyclictest's, with {name}",
                 theirs / ours,
                 "×",
                 at_least=200,
-                detail=f"{ours:,.0f} ns against {theirs:,.0f} ns",
+                detail=f"{headline.ours} against {headline.theirs}",
+                headline=headline if LOOPS[name] == MasterOptions() else None,
             ),
             Figure(f"CPU load with {name}", float(np.mean(loads[name])), "% of a core", at_most=15),
         ]
-    method = f"""{ROUNDS} rounds of {CYCLES:,} cycles at 1 kHz, in turn with cyclictest, both at
-        SCHED_FIFO 99 on one CPU with locked memory and the idle states left as they are. The master
-        runs PMCS with {SLAVES} virtual slaves. Lateness is its send stamp minus its deadline, and
-        the load is its loop's whole CPU time. {programs.refusals(status)}"""
+    method = f"""Our master, with {SLAVES} virtual slaves, takes turns with cyclictest for {ROUNDS}
+        runs of {CYCLES:,} cycles at 1 kHz. Both run at SCHED_FIFO 99 on one CPU, with locked memory
+        and the idle states left as they are. cyclictest sleeps until its deadline; the master wakes
+        early and spins for the rest, which is what its CPU load pays for. Its lateness is the time
+        from its deadline to its send call, by its own clock, so the way to the wire is not in it.
+        The load is the loop's whole CPU time. {programs.refusals(status)}"""
     report("The tuned loop against cyclictest", method, figures)
 
 

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 
 from benchmarks import _master_programs as programs
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 
 
 def main() -> None:
@@ -19,13 +19,9 @@ def main() -> None:
             max(stamps),
             "ns",
             at_most=50,
-            detail=", ".join(f"{name} {cost:.0f} ns" for name, cost in named),
-        ),
-        Figure(
-            "The slowest stamp, against clock_gettime",
-            max(stamps) / peer,
-            "×",
-            detail=f"clock_gettime takes {peer:.0f} ns, and logs nothing",
+            detail=", ".join(f"{name} {cost:.0f} ns" for name, cost in named)
+            + f"; `clock_gettime` {peer:.0f} ns",
+            headline=Headline("One stamp in your master", "", "`clock_gettime`", f"{peer:.0f} ns"),
         ),
         Figure(
             "Noting the deadline",
@@ -33,10 +29,18 @@ def main() -> None:
             "ns",
             detail="it is optional, comes before the sleep, and reads two clocks",
         ),
-        Figure("The mean of all five calls", float(np.mean([deadline, *stamps])), "ns", at_most=50),
+        Figure(
+            "The mean of all five calls",
+            float(np.mean([deadline, *stamps])),
+            "ns",
+            at_most=50,
+            only_if_missed=True,
+        ),
     ]
-    method = """CPU time of 10,000 calls in a row, with warm caches and the log being written; the
-        median of 25 such batches."""
+    method = """This is what `wiretick_probe.h` adds to your master's loop. Each of its calls is
+        made 10,000 times in a row, with warm caches and while the log is being written. The figure
+        is the CPU time of one call, in the median of 25 such batches. The peer, `clock_gettime`,
+        reads a clock and logs nothing."""
     report("The probe header's stamps", method, figures)
 
 

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.bench.cable import MASTER_INTERFACE, SLAVE_INTERFACE, lay_cable
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,10 +17,6 @@ SLAVES = 59
 FRAMES = 5000
 GOAL = 1.3
 PATIENCE_S = 100
-UNLIKE_PLACES = (
-    "The scheduler can leave the reflector on the sender's CPU and the model on another, "
-    "which must first wake up."
-)
 
 
 @contextlib.contextmanager
@@ -38,10 +34,10 @@ def _output(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True, timeout=PATIENCE_S)
 
 
-def _medians_us(tool: Path, master_cpus: list[str], slave_cpus: list[str]) -> tuple[float, float]:
+def _medians_us(tool: Path, master_cpu: int, slave_cpu: int) -> tuple[float, float]:
     with lay_cable("veth", tool.parent) as cable:
-        master = (*cable.prefix, "taskset", "-c", ",".join(master_cpus))
-        slave = (*cable.prefix, "taskset", "-c", ",".join(slave_cpus))
+        master = (*cable.prefix, "taskset", "-c", str(master_cpu))
+        slave = (*cable.prefix, "taskset", "-c", str(slave_cpu))
         serve = ("-m", "wiretick", "slave", "--iface", SLAVE_INTERFACE, "--slaves", str(SLAVES))
         with (
             _serving([*slave, sys.executable, *serve, "--no-pace"]),
@@ -54,43 +50,40 @@ def _medians_us(tool: Path, master_cpus: list[str], slave_cpus: list[str]) -> tu
     return statistics.median(times_us[0::2]), statistics.median(times_us[1::2])
 
 
-def _figure(
-    name: str, medians_us: tuple[float, float], at_most: float | None, cause: str = ""
-) -> Figure:
+def _figure(name: str, medians_us: tuple[float, float], *, leads: bool) -> Figure:
     model_us, reflector_us = medians_us
+    ours, theirs = f"{model_us:.1f} µs", f"{reflector_us:.1f} µs"
+    what = f"Round trip through {SLAVES} virtual slaves"
     return Figure(
         name,
         model_us / reflector_us,
         "×",
-        at_most=at_most,
-        detail=f"{model_us:.1f} µs against {reflector_us:.1f} µs",
-        if_missed=cause,
+        at_most=GOAL if leads else None,
+        detail=f"{ours} against {theirs}",
+        if_missed="The model's own work is large beside the time to wake a CPU.",
+        headline=Headline(what, ours, "a bare reflector", theirs) if leads else None,
     )
 
 
 def main() -> None:
-    cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))]
-    placements = [("Median round trip, against the reflector's", cpus, cpus, UNLIKE_PLACES)]
-    if len(cpus) > 1:
-        cause = "The model's own work is large beside the time to wake a CPU."
-        placements.append(("With each end held to a CPU of its own", cpus[-1:], cpus[:1], cause))
+    first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+    figures = []
     with tempfile.TemporaryDirectory() as scratch:
         tool = Path(scratch, "round_trip")
         _output("cc", "-O2", ROOT / "benchmarks/_round_trip.c", "-o", tool)
-        figures = [
-            _figure(name, _medians_us(tool, master_cpus, slave_cpus), GOAL, cause)
-            for name, master_cpus, slave_cpus, cause in placements
-        ]
-        together = _medians_us(tool, cpus[:1], cpus[:1])
-        figures.append(_figure("With both ends held to one CPU", together, None))
+        if first != last:
+            name = "Median round trip against the reflector's, each end on a CPU of its own"
+            figures.append(_figure(name, _medians_us(tool, last, first), leads=True))
+        name = "Median round trip against the reflector's, both ends on one CPU"
+        figures.append(_figure(name, _medians_us(tool, first, first), leads=False))
     report(
         f"Round trip through {SLAVES} virtual slaves",
         f"""pysoem takes `wiretick slave --slaves {SLAVES} --no-pace` to OP. A C program then sends
-        one LRW over all their data each millisecond, and checks its working counter. It sends the
-        same frame to a blocking `recv` and `send` loop, with the same priority and on the same veth
-        pair; the two take turns in blocks of 100, for {FRAMES:,} frames each. In the first row
-        the scheduler places all three, which can favour either side severalfold. Only the other
-        rows compare like with like.""",
+        one frame each millisecond that writes and reads all their data, times its return and checks
+        its working counter. The peer is a reflector: a `recv` and `send` loop that returns the same
+        frame untouched, with the same priority and on the same veth pair. The two take turns in
+        blocks of 100, for {FRAMES:,} frames each. Every process is pinned to a CPU, since the
+        scheduler's choice of CPUs would otherwise decide the result.""",
         figures,
     )
 

@@ -1,21 +1,28 @@
-"""Puts the benchmarks' figures into the text of docs/benchmarks.md."""
+"""Puts the benchmarks' figures into the text of docs/benchmarks.md.
+
+The page is the only record of the figures. Each benchmark has three things on it: its rows in the
+table of headlines, its missed goals and its section. The first two link to the third, which is how
+they are found again when only another benchmark is rerun.
+"""
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from benchmarks.results import Result
+from benchmarks.results import Figure, Headline, Result
 
-_MISSED = "## Goals that are missed"
+_NO_PEER = "no peer"
 
 
 @dataclass(frozen=True)
 class _Part:
     """What one benchmark adds to the page."""
 
-    section: str
+    headlines: list[str]
     missed: list[str]
+    section: str
 
 
 def updated(page: str, names: Iterable[str], results: Mapping[str, Result], machine: str) -> str:
@@ -24,17 +31,29 @@ def updated(page: str, names: Iterable[str], results: Mapping[str, Result], mach
     Raises `ValueError` if it says nothing of one, or says it of another machine.
     """
     opening = "<!-- Written by `make bench`. Do not edit. -->\n# Benchmarks\n\n" + _filled(
-        f"These are the figures of `make bench` on {machine}. Each speed is a ratio to a "
-        "peer that ran beside it. `make bench ONLY=name` reruns one. None was measured on the "
-        "rig's own hardware."
+        f"These are the figures of `make bench` on {machine}. A peer is another way to do the same "
+        "job, measured in the same run. Nothing here ran on a real slave or timestamper."
     )
-    parts = _parts_of(page) if page.startswith(opening) else {}
-    parts |= {name: _part(name, result) for name, result in results.items()}
+    known = _parts_of(page) if page.startswith(opening) else {}
+    known |= {name: _part(name, result) for name, result in results.items()}
     names = list(names)
-    if lacking := [name for name in names if name not in parts]:
+    if lacking := [name for name in names if name not in known]:
         raise ValueError(f"it has no figures from this machine for {', '.join(lacking)}")
-    missed = "\n".join(line for name in names for line in parts[name].missed) or "None."
-    return "\n\n".join([opening, _MISSED, missed, *(parts[name].section for name in names)]) + "\n"
+    parts = [known[name] for name in names]
+    headlines = [row for part in parts for row in part.headlines]
+    headlines.sort(key=lambda row: f"| {_NO_PEER} |" in row)
+    blocks = [
+        opening,
+        _table(("Figure", "wiretick", "Peer", "The peer's figure", "Goal", "Basis"), headlines),
+        _filled(
+            "Each link leads to the method, the goal and the other figures. The method ends with "
+            "the benchmark's name and date, and `make bench ONLY=name` reruns that one alone."
+        ),
+        "## Goals that are missed",
+        "\n".join(item for part in parts for item in part.missed) or "None.",
+        *(part.section for part in parts),
+    ]
+    return "\n\n".join(blocks) + "\n"
 
 
 def _filled(text: str, indent: str = "") -> str:
@@ -43,28 +62,71 @@ def _filled(text: str, indent: str = "") -> str:
     )
 
 
-def _part(name: str, result: Result) -> _Part:
-    lines = [f"## {result.title}", "", _filled(f"{result.method} (`{name}`, {result.date})"), ""]
-    lines += ["| Figure | Value | Goal | Basis | Detail |", "| --- | --- | --- | --- | --- |"]
-    missed = []
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _table(columns: Sequence[str], rows: Iterable[str]) -> str:
+    return "\n".join([_row(*columns), _row(*["---"] * len(columns)), *rows])
+
+
+def _anchor(title: str) -> str:
+    """Return the link to a heading, as GitHub spells it."""
+    return "#" + re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+
+
+def _headline_row(figure: Figure, anchor: str) -> str:
+    headline = figure.headline or Headline(figure.name)
+    return _row(
+        f"[{headline.name}]({anchor})",
+        headline.ours or figure.amount,
+        headline.peer or _NO_PEER,
+        headline.theirs,
+        {None: "", True: "met", False: "**missed**"}[figure.met],
+        figure.basis,
+    )
+
+
+def _missed_goals(result: Result) -> list[str]:
+    """Return one item for each cause, with the goals that it spoils below it."""
+    by_cause = defaultdict(list)
     for figure in result.figures:
-        goal = figure.goal
         if figure.met is False:
-            said = f"- {result.title}, {figure.name}: {figure.amount} against {goal}."
-            missed.append(_filled(f"{said} {figure.if_missed}", "  "))
-            goal = f"**missed:** {goal}"
-        cells = (figure.name, figure.amount, goal, figure.basis, figure.detail)
-        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    return _Part("\n".join(lines), missed)
+            said = f"  - {figure.name}: {figure.amount}, where the goal is {figure.goal}."
+            by_cause[figure.if_missed or "The cause is not known."].append(_filled(said, "    "))
+    link = f"[{result.title}]({_anchor(result.title)})"
+    return [
+        "\n".join([_filled(f"- {link}. {cause}", "  "), *goals])
+        for cause, goals in by_cause.items()
+    ]
+
+
+def _part(name: str, result: Result) -> _Part:
+    rows = []
+    for figure in result.figures:
+        if figure.met is False or not figure.only_if_missed:
+            goal = f"**missed:** {figure.goal}" if figure.met is False else figure.goal
+            rows.append(_row(figure.name, figure.amount, goal, figure.basis, figure.detail))
+    method = _filled(f"{result.method} (`{name}`, {result.date})")
+    table = _table(("Figure", "Value", "Goal", "Basis", "Detail"), rows)
+    marked = [figure for figure in result.figures if figure.headline] or result.figures[:1]
+    return _Part(
+        [_headline_row(figure, _anchor(result.title)) for figure in marked],
+        _missed_goals(result),
+        f"## {result.title}\n\n{method}\n\n{table}",
+    )
 
 
 def _parts_of(page: str) -> dict[str, _Part]:
-    _opening, listing, *sections = re.split(r"\n\n(?=## )", page.rstrip())
+    opening, listing, *sections = re.split(r"\n\n(?=## )", page.rstrip())
     missed = re.findall(r"^- .*(?:\n  .*)*", listing, re.MULTILINE)
     parts = {}
     for section in sections:
-        title = section.partition("\n")[0].removeprefix("## ")
-        own = [line for line in missed if " ".join(line.split()).startswith(f"- {title}, ")]
+        link = "](" + _anchor(section.partition("\n")[0].removeprefix("## ")) + ")"
         if found := re.search(r"\(`(\w+)`,\s[\d-]+\)\n", section):
-            parts[found[1]] = _Part(section, own)
+            parts[found[1]] = _Part(
+                [row for row in opening.splitlines() if link in row],
+                [item for item in missed if link in item],
+                section,
+            )
     return parts

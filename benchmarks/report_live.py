@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page
 from rig.browser import chromium, live_view
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.inputs.stream_frames import FrameScanner
 from wiretick.runs import Run, RunWriter, files, open_run
 
@@ -31,26 +31,29 @@ _COUNT_FRAMES = """async (seconds) => {
 }"""
 
 
-def _frame_rate(page: Page, persistence: str, source: str) -> Figure:
+def _frame_rate(page: Page, persistence: str) -> float:
+    """Return the new frames in a second that the browser had a repaint to show."""
     page.get_by_text(persistence, exact=True).click()
     frames, repaints = page.evaluate(_COUNT_FRAMES, _WATCH_S)
     if "Recording" not in page.inner_text(".verdict"):
         raise RuntimeError(f"the view was not live: {page.inner_text('.verdict')}")
-    return Figure(
-        f"New frames shown {source}, {persistence} persistence",
-        min(frames, repaints),
-        "/s",
-        at_least=20,
-        detail=f"{frames:.1f} drawn, in {repaints:.1f} repaints of the browser",
-        if_missed="The browser draws in software, and shares two cores with all the rest.",
-    )
+    return float(min(frames, repaints))
 
 
-def _watch(browser: Browser, folder: Path, source: str) -> list[Figure]:
+def _watch(browser: Browser, folder: Path, source: str, headline: Headline | None = None) -> Figure:
     with live_view(folder, "--wait") as (_, url), browser.new_page() as page:
         page.set_viewport_size({"width": 1440, "height": 900})
         page.goto(url)
-        return [_frame_rate(page, kind, source) for kind in ("infinite", "fading")]
+        rates = {kind: _frame_rate(page, kind) for kind in ("infinite", "fading")}
+    return Figure(
+        f"New pictures shown {source}",
+        min(rates.values()),
+        "/s",
+        at_least=20,
+        detail=", ".join(f"{rate:.1f} with {kind} persistence" for kind, rate in rates.items()),
+        if_missed="The browser draws in software, and shares two cores with all the rest.",
+        headline=headline,
+    )
 
 
 def _replay(run: Run, folder: Path, stop: threading.Event) -> None:
@@ -78,24 +81,27 @@ def main() -> None:
         command = [sys.executable, "-m", "wiretick", "run", "--period", "125us", "--json"]
         command += ["--duration", "30s", "--tuning", "none", "--out", str(folder)]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
-            figures = _watch(browser, folder, "beside the virtual bench")
+            headline = Headline("New pictures in the live view, at 8 kHz")
+            beside = _watch(browser, folder, "beside the virtual bench", headline)
             summary = json.loads(run.communicate()[0])
         again, stop = Path(scratch) / "again", threading.Event()
         board = threading.Thread(target=_replay, args=(open_run(folder), again, stop))
         board.start()
         try:
-            figures[:0] = _watch(browser, again, "from a replayed stream")
+            replayed = _watch(browser, again, "from a replayed stream")
         finally:
             stop.set()
             board.join()
     cycles = f"in {summary['events']:,} cycles"
     report(
         "The live view",
-        f"""Headless Chromium at 1440 × 900 watches the virtual bench at 8 kHz, {_WATCH_S} s for
-        each figure. Its stream is then written again at its own pace, as a board would send it,
-        with no simulation running. A frame counts only if it differs from the one before.""",
+        f"""Headless Chromium at 1440 × 900 shows the live view of a run at 8 kHz, for {_WATCH_S} s
+        with each kind of persistence, and the slower counts. First the virtual bench runs beside
+        the browser. Then its stream is replayed at its own pace with no simulation running, as a
+        board would send it. A picture counts only if it differs from the one before.""",
         [
-            *figures,
+            beside,
+            replayed,
             Figure("Events lost meanwhile", summary["lost_events"], at_most=0, detail=cycles),
         ],
     )

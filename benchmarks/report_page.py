@@ -10,7 +10,7 @@ from playwright.sync_api import Browser
 from rig.browser import chromium
 from rig.synthetic.scene import TICK_NS, Scene
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick.analysis import analyze
 from wiretick.data import Capture, Chunk, Edges
 from wiretick.report import write_report
@@ -72,7 +72,13 @@ def main() -> None:
             wall_s, cpu_s = _drawn_s(browser, path)
             drawn_s.append(wall_s)
             size_mb = path.stat().st_size / 1e6
-            figures.append(Figure(f"Size, {name}", size_mb, "MB", at_most=3, detail=costs))
+            short = cycles == 10**4  # it is there for the ratio below
+            headline = Headline("Opening the report of 10⁸ cycles") if cycles == 10**8 else None
+            figures.append(
+                Figure(
+                    f"Size, {name}", size_mb, "MB", at_most=3, detail=costs, only_if_missed=short
+                )
+            )
             figures.append(
                 Figure(
                     f"Drawn after, {name}",
@@ -80,13 +86,16 @@ def main() -> None:
                     "s",
                     at_most=1,
                     detail=f"{cpu_s:.2f} s of the renderer's CPU",
+                    headline=headline,
+                    only_if_missed=short,
                 )
             )
     report(
         "The report's page",
-        """The runs are simulated, with a heavy tail; the longest repeats 10⁶ cycles. The time is
-        from the start of navigation to the first frame with the persistence view in it, in
-        headless Chromium at 1440 × 900, the median of three.""",
+        """A report should stay small and open at once, however long its run was. The runs are
+        simulated, with many late cycles; that of 10⁸ cycles repeats one of 10⁶. Headless Chromium
+        at 1440 × 900 opens each report three times. The figure is the median time until it has
+        drawn the persistence view, which lays all the cycles over each other.""",
         [*figures, Figure("Time to draw, 10⁸ cycles against 10⁴", drawn_s[1] / drawn_s[0], "×")],
     )
 

@@ -1,4 +1,12 @@
-"""How a benchmark hands in its figures."""
+"""How a benchmark hands in its figures.
+
+To add one, write `benchmarks/AREA_NAME.py`, whose `main` ends as below, and run
+`make bench ONLY=AREA_NAME`. Nothing else has to list it.
+
+    headline = Headline("Sorting 10⁶ stamps", f"{ours_s:.1f} s", "`sort`", f"{theirs_s:.1f} s")
+    speed = Figure("Faster than `sort`", theirs_s / ours_s, "×", at_least=2, headline=headline)
+    report("Sorting", "Both sort the same seeded stamps, in turn.", [speed])
+"""
 
 import dataclasses
 import datetime
@@ -10,6 +18,18 @@ from pathlib import Path
 from typing import Literal
 
 FOLDER = Path(__file__).resolve().parent.parent / "build/benchmarks"
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Puts a figure into the table that opens the page, beside its peer."""
+
+    name: str
+    """What was measured, for a reader who has not seen the benchmark's section."""
+    ours: str = ""
+    """With its unit. By default it is the figure's own value."""
+    peer: str = ""
+    theirs: str = ""
 
 
 @dataclass(frozen=True)
@@ -27,6 +47,10 @@ class Figure:
     basis: Literal["measured", "simulated", "timing report"] = "measured"
     if_missed: str = ""
     """The cause, where it is known. It is shown only when the goal is missed."""
+    headline: Headline | None = None
+    """If no figure of a benchmark has one, its first stands in that table."""
+    only_if_missed: bool = False
+    """For a check that interests a reader only when it fails. The terminal always shows it."""
 
     @property
     def met(self) -> bool | None:
@@ -79,4 +103,6 @@ def report(title: str, method: str, figures: Sequence[Figure]) -> None:
 def last_result(name: str) -> Result:
     """Return what a benchmark last reported."""
     fields = json.loads((FOLDER / f"{name}.json").read_text())
+    for figure in fields["figures"]:
+        figure["headline"] = figure["headline"] and Headline(**figure["headline"])
     return Result(**fields | {"figures": [Figure(**figure) for figure in fields["figures"]]})

@@ -15,7 +15,7 @@ import numpy as np
 from rig.timestamper_model import COMMAND_TICKS, TICK_HZ, TimestamperModel, bench_edges
 
 from benchmarks._soak import MemoryWatch, peak_mb
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick import load_bench
 from wiretick.bench.recording import derive, recording_into
 from wiretick.data.generated import stream as spec
@@ -117,18 +117,26 @@ def main(cycles: int) -> None:
         astray += summary["missed_cycles"] + summary["lost_events"]
         times = f"recorded in {recorded_s - began_s:.0f} s, "
         times += f"analysed and reported in {derived_s - recorded_s:.0f} s"
+        report_mb = (out / "report.html").stat().st_size / 1e6
         figures = [
             Figure("Cycles", summary["events"], at_least=1e8, detail=times, basis="simulated"),
-            Figure("Events not accounted for", astray, at_most=0, detail=f"of {events:,}"),
+            Figure(
+                "Events not accounted for",
+                astray,
+                at_most=0,
+                detail=f"of {events:,}",
+                headline=Headline("Events that the recorder lost", f"{astray:,} of {events:,}"),
+            ),
             Figure("Memory gained while recording", memory.growth_mb, "MB", at_most=50),
             Figure("Peak memory", peak_mb(), "MB", at_most=500),
-            Figure("Report", (out / "report.html").stat().st_size / 1e6, "MB", at_most=3),
+            Figure("Report", report_mb, "MB", at_most=3, only_if_missed=True),
         ]
     report(
         "Soak of the recorder",
-        """The RTL makes the frames of 65,536 tagged cycles at 7.6 kHz. They are sent through a pty
-        again and again with later stamps, as fast as the recorder takes them, and the run is then
-        analysed and reported on in the same process.""",
+        """A very long run should lose nothing, and need no more memory as it goes. The simulated
+        timestamper records 65,536 numbered cycles at 7.6 kHz. That recording is sent through a pty
+        again and again with later stamps, as fast as the recorder takes it. The same process then
+        analyses the run and writes its report.""",
         figures,
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rig.scripted_master import Send, jittery_sends, play
 
 from benchmarks._soak import MemoryWatch, peak_mb
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick import load_bench
 
 PERIOD_NS = 125_000
@@ -43,9 +43,10 @@ def main(wall_s: float) -> None:
     stretch = f"{sent * PERIOD_NS / 60e9:.1f} simulated minutes in {wall_s / 60:.3g}"
     report(
         "Soak of the RTL",
-        """A scripted master sends at 8 kHz in simulated time, through the slave model, the
-        firmware, the RTL, the pty and the recorder, as fast as they go. One frame in 100,000 is
-        delayed by 20 µs after its stamp, and the oscillator wanders.""",
+        """A scripted master sends at 8 kHz in simulated time. Its frames go through the slave
+        model, the firmware, the timestamper's RTL, a pty and the recorder, as fast as those can
+        run, while the timestamper's oscillator wanders. One frame in 100,000 is delayed by 20 µs
+        after the master has stamped it. The cross-check must find just those frames.""",
         [
             Figure("Cycles", sent, detail=stretch, basis="simulated"),
             Figure("Cycles not accounted for", astray, at_most=0, basis="simulated"),
@@ -55,6 +56,7 @@ def main(wall_s: float) -> None:
                 at_most=0,
                 detail=f"{len(delayed)} were injected",
                 basis="simulated",
+                headline=Headline(f"Hidden delays missed or invented, in {sent:,} cycles"),
             ),
             Figure("Memory gained while recording", memory.growth_mb, "MB", at_most=50),
             Figure("Peak memory", peak_mb(), "MB", at_most=500),

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.results import Figure, report
+from benchmarks.results import Figure, Headline, report
 from wiretick import load_bench, run_bench
 
 
@@ -19,12 +19,28 @@ def main(duration: str) -> None:
     skipped = f"the master sent {sent:,} frames and skipped {summary['missed_cycles']:,} deadlines"
     report(
         "Soak of the virtual bench",
-        "Our master runs at 1 kHz in real time with 59 slaves, under the load `heavy`.",
+        """Our master runs 59 virtual slaves at 1 kHz in real time, while the
+        [load](reference/tunings-and-loads.md#loads) `heavy` stresses the machine. The master may be
+        late or skip a deadline, but the bench must account for every frame that it sends.""",
         [
             Figure("Duration", round(summary["window"]["duration_ns"] / 60e9, 1), "min", 30),
             Figure("Lost events", summary["lost_events"], at_most=0),
-            Figure("Frames not accounted for", astray, at_most=0, detail=skipped),
-            Figure("Reasons to doubt it", len(reasons), at_most=0, detail="; ".join(reasons)),
+            Figure(
+                "Frames not accounted for",
+                astray,
+                at_most=0,
+                detail=skipped,
+                headline=Headline(
+                    "Frames not accounted for, under heavy load", f"{astray:,} of {sent:,}"
+                ),
+            ),
+            Figure(
+                "Reasons why the measurement is invalid",
+                len(reasons),
+                at_most=0,
+                detail="; ".join(reasons),
+                only_if_missed=True,
+            ),
         ],
     )
 
