@@ -18,13 +18,15 @@ def _constants(device: Device) -> tuple[Constant, ...]:
     constants = [
         number("VENDOR_ID", device.vendor_id, "A placeholder."),
         number("PRODUCT_CODE", device.product_code, "The same for every slave controller."),
-        Constant(name="REVISION", value=device.revision, doc="Of this interface."),
+        Constant(name="REVISION", value=device.revision, doc="Part of the probe's identity."),
         Constant(name="MAILBOX_SIZE", value=device.mailbox_bytes, doc="Bytes, each way."),
-        Constant(name="MINIMUM_CYCLE_NS", value=device.minimum_cycle_ns, doc="Of SYNC0."),
+        Constant(
+            name="MINIMUM_CYCLE_NS", value=device.minimum_cycle_ns, doc="The shortest SYNC0 period."
+        ),
     ]
     names = ("MAILBOX_OUT", "MAILBOX_IN", "OUTPUTS", "INPUTS")
     for index, (name, each) in enumerate(zip(names, device.sync_managers, strict=True)):
-        constants.append(number(f"{name}_ADDRESS", each.address, f"Of SyncManager {index}."))
+        constants.append(number(f"{name}_ADDRESS", each.address, f"SyncManager {index}'s start."))
         constants.append(number(f"{name}_CONTROL", each.control, "Its control byte."))
     return tuple(constants)
 
