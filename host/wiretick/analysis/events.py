@@ -11,6 +11,7 @@ from wiretick.analysis.options import Options
 from wiretick.analysis.pieces import Table
 from wiretick.analysis.result import Bools
 from wiretick.data import Chunk, Edge, Edges, Gap, Int64s, Recording, Source
+from wiretick.data.signals import CYCLE_SIGNALS, SIGNALS, default_edge
 from wiretick.errors import InputError, UsageError
 
 NONE = -1
@@ -102,8 +103,7 @@ def choose_signal(recording: Recording, options: Options) -> EventEdges:
     source = recording.source
     channel = _choose_channel(recording, options)
     recorded = source.recorded_edges.get(channel, "both")
-    usual: dict[str, Edge] = {"cycle": "both", "irq": "falling"}
-    edge = options.edge or (usual.get(channel, "rising") if recorded == "both" else recorded)
+    edge = options.edge or (default_edge(channel) if recorded == "both" else recorded)
     if recorded not in ("both", edge):
         raise UsageError(f"only the {recorded} edges of {channel!r} were recorded; drop --edge")
     sample, tag_bits, seen = Edges(_NO_TICKS), None, 0
@@ -115,7 +115,7 @@ def choose_signal(recording: Recording, options: Options) -> EventEdges:
         if seen and (tag_bits or seen > PIECE_EVENTS):
             break
     # A tag follows the slave's interrupt, and says nothing about the edges of other pins.
-    tagged = channel not in ("sync0", "echo", "stimulus", "response", "reference", "tag")
+    tagged = channel in CYCLE_SIGNALS or channel not in SIGNALS
     return EventEdges(
         channel,
         edge,
@@ -150,7 +150,7 @@ def _choose_channel(recording: Recording, options: Options) -> str:
         active.update(name for name, edges in chunk.edges.items() if len(edges.ticks))
         if "irq" in active:
             return "irq"
-    roles = [name for name in ("irq", "cycle") if name in source.channels]
+    roles = [name for name in CYCLE_SIGNALS if name in source.channels]
     if roles:
         return "cycle" if "cycle" in active else roles[0]
     if len(active) == 1:

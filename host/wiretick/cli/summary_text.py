@@ -7,23 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from wiretick.cli.terminal import print_text, wrap
+from wiretick.data.series import SERIES
+from wiretick.gate.summary_paths import value_at
 from wiretick.units import counted, format_ns
 
 _Json = Mapping[str, Any]
 _ABSENT = "-"
 _STATS = ("min", "mean", "p50", "p99", "p99.9", "max", "sd")
-_SERIES = {
-    "lateness": ("internal", "lateness_ns"),
-    "host to wire, above the least": ("crosscheck", "delay_ns"),
-    "wake-up latency": ("latency", "wakeup_ns"),
-    "wake to send": ("latency", "compute_ns"),
-    "round trip": ("latency", "round_trip_ns"),
-    "work": ("latency", "work_ns"),
-    "slave's interrupt": ("latency", "slave_isr_ns"),
-    "host's interrupt": ("latency", "interrupt_ns"),
-    "reaction latency": ("latency", "reaction_ns"),
-    "SYNC0 margin": ("sync0", "margin_ns"),
-}
 
 
 def print_summary(
@@ -127,9 +117,9 @@ def _shares(sides: _Json) -> list[str]:
 
 def _series(summary: _Json) -> list[str]:
     rows = [
-        [name, *(_us(stats[key]) for key in _STATS)]
-        for name, (group, key) in _SERIES.items()
-        if (stats := (summary[group] or {}).get(key)) and stats["count"]
+        [series.label, *(_us(stats[key]) for key in _STATS)]
+        for series in SERIES
+        if series.brief and (stats := value_at(summary, series.keys)) and stats["count"]
     ]
     return _table([["µs", *_STATS], *rows]) if rows else []
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from wiretick.analysis import Analysis
 from wiretick.data import Edge, Int64s, Recording
+from wiretick.data.signals import default_edge
 from wiretick.errors import UsageError
 from wiretick.export.pins import Clock, Pin
 from wiretick.inputs.channels import ROLES
@@ -17,7 +18,6 @@ from wiretick.inputs.levels import UNKNOWN, Levels
 from wiretick.inputs.signals import MAX_SURVEYED
 
 _PIECE_CHANGES = 1 << 14
-_USUAL_EDGE: dict[str, Edge] = {"irq": "falling", "cycle": "both"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Waveform:
         self._span = span
         self._streams: dict[Pin, Iterator[Levels]] = {}
         for name in _channels(span.recording, span.channel):
-            edge = (name == span.channel and span.edge) or _USUAL_EDGE.get(name, "rising")
+            edge = (name == span.channel and span.edge) or default_edge(name)
             pin = Pin(span.recording, name, edge, clock, span.end_ticks)
             pieces = _short(pin.levels(mark_gaps=mark_gaps))
             if first := next(pieces, None):

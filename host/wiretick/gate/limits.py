@@ -52,6 +52,14 @@ def parse_limit(text: str) -> Limit:
         raise UsageError(f"limit {text!r}: {error}") from None
 
 
+def limits_of(manifest: Mapping[str, Any]) -> list[Limit]:
+    """Return the limits of the bench that a run was made on."""
+    texts = value_at(manifest, ("bench", "limits")) or ()
+    return [
+        parse_limit(str(text)) for text in (texts if isinstance(texts, list | tuple) else [texts])
+    ]
+
+
 def judge(summary: Mapping[str, Any], limits: Iterable[Limit | str] = ()) -> Verdict:
     """Judge the measurement itself, then each limit."""
     parsed = [parse_limit(limit) if isinstance(limit, str) else limit for limit in limits]

@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import ceil, log, sqrt
 from typing import Any
 
+from wiretick.data.series import SERIES, Series
 from wiretick.gate.summary_paths import number_at, value_at
 from wiretick.units import format_ns
 
@@ -18,6 +19,8 @@ Summary = Mapping[str, Any]
 LEAST_GROWTH = 1.1
 """A smaller change is never reported, however steady the bench."""
 _LEAST_CHANGE_NS = 100
+_HISTOGRAM_STEP_NS = 1000
+"""cyclictest and rtla count in whole microseconds."""
 _LEAST_BEYOND = 20
 """A percentile is used only if this many samples lie beyond it."""
 _SHARE_BEYOND = {"p50": 0.5, "p90": 0.1, "p99": 0.01, "p99.9": 0.001}
@@ -74,16 +77,18 @@ def readings(summary: Summary) -> dict[str, Reading]:
     side = "external" if number_at(summary, "external", "period_ns", "count") else "internal"
     floor_ns = max(_LEAST_CHANGE_NS, 2 * resolution_ns)
     found.update(_periods(summary, side, floor_ns))
-    found.update(_percentiles(summary, (side, "tie_ns"), "TIE", ("p99",), floor_ns, centred=True))
-    for path, name, keys in (
-        (("internal", "lateness_ns"), "lateness", ("p50", "p99", "p99.9")),
-        (("latency", "reaction_ns"), "reaction latency", ("p50",)),
-        (("latency", "interrupt_ns"), "interrupt latency", ("p50", "p99")),
-    ):
-        found.update(_percentiles(summary, path, name, keys, _LEAST_CHANGE_NS))
-    if not number_at(summary, side, "period_ns", "count"):  # a histogram, in whole microseconds
-        wakeup = ("latency", "wakeup_ns")
-        found.update(_percentiles(summary, wakeup, "wake-up", ("p50", "p99", "p99.9"), 1000))
+    timed = number_at(summary, side, "period_ns", "count")
+    for series in SERIES:
+        least_ns: float = _LEAST_CHANGE_NS
+        if series.centred:
+            if series.keys[0] != side:
+                continue
+            least_ns = floor_ns
+        elif series.path == "latency.wakeup_ns":
+            if timed:  # the lateness holds it, and the master's spinning makes it no fault
+                continue
+            least_ns = _HISTOGRAM_STEP_NS
+        found.update(_percentiles(summary, series, least_ns))
     missed, events = number_at(summary, "missed_cycles"), number_at(summary, "events")
     if found and missed is not None and events is not None and missed >= 0 and events >= 1:
         deadlines = int(events + missed + max(number_at(summary, "merged_cycles") or 0, 0))
@@ -115,8 +120,8 @@ def _stalls(summary: Summary) -> int:
 def _periods(summary: Summary, side: str, floor_ns: float) -> Iterator[tuple[str, Reading]]:
     """A late cycle makes a long period, and periods know nothing of the clocks' wander."""
     path = (side, "period_ns")
-    keys = ("p90", "p99", "p99.9")
-    jitter = dict(_percentiles(summary, path, "period jitter", keys, floor_ns, centred=True))
+    series = Series(".".join(path), "", "period jitter", ("p90", "p99", "p99.9"), centred=True)
+    jitter = dict(_percentiles(summary, series, floor_ns))
     yield from jitter.items()
     count = int(number_at(summary, *path, "count") or 0)
     median_ns = number_at(summary, *path, "p50")
@@ -142,17 +147,12 @@ def _periods(summary: Summary, side: str, floor_ns: float) -> Iterator[tuple[str
 
 
 def _percentiles(
-    summary: Summary,
-    path: tuple[str, ...],
-    name: str,
-    keys: tuple[str, ...],
-    floor_ns: float,
-    *,
-    centred: bool = False,
+    summary: Summary, series: Series, floor_ns: float
 ) -> Iterator[tuple[str, Reading]]:
+    path, name = series.keys, series.baseline_name
     count = int(number_at(summary, *path, "count") or 0)
-    origin_ns = number_at(summary, *path, "p50") if centred else 0
-    for key in keys:
+    origin_ns = number_at(summary, *path, "p50") if series.centred else 0
+    for key in series.percentiles:
         value_ns = number_at(summary, *path, key)
         enough = count * _SHARE_BEYOND[key] >= _LEAST_BEYOND
         if enough and value_ns is not None and origin_ns is not None:

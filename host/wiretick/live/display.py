@@ -7,7 +7,8 @@ import numpy as np
 
 from wiretick.analysis.result import Floats
 from wiretick.analysis.views.persistence import Overlay, Sweeps, ticks_of, within
-from wiretick.data import Chunk, Edge, Int64s, Source
+from wiretick.data import Chunk, Int64s, Source
+from wiretick.data.signals import default_edge
 from wiretick.errors import InputError
 from wiretick.report import text
 from wiretick.report.headline import Number, clock_note
@@ -55,8 +56,7 @@ class Display:
         self._sum_ns, self._min_ns, self._max_ns = 0.0, math.inf, -math.inf
 
     def _watch(self, channel: str) -> None:
-        usual: dict[str, Edge] = {"irq": "falling", "cycle": "both", "response": "both"}
-        self._channel, self._edge = channel, self._options["edge"] or usual.get(channel, "rising")
+        self._channel, self._edge = channel, self._options["edge"] or default_edge(channel)
         sync0 = self._options["sync0"] or "sync0"
         self._infinite, self._fading = (
             Overlay(self._source, channel, self._edge, sync0) for _ in range(2)

@@ -9,6 +9,7 @@ from wiretick.analysis.views import Views, series
 from wiretick.analysis.views.heat import Heat
 from wiretick.analysis.views.scale import Scale
 from wiretick.data import LatencyHistogram
+from wiretick.data.series import SERIES
 from wiretick.report import text
 from wiretick.report.chart_model import Axis, Chart, Curve, exceedance, histogram, log_axis
 
@@ -19,13 +20,6 @@ PERIOD_ERROR = "period minus nominal"
 _CLOCKS: dict[series.Clock, str] = {
     "external": "external (on the wire)",
     "internal": "internal (the master's stamps)",
-}
-_LATENCIES = {
-    "latency.wakeup_ns": "wake-up",
-    "latency.reaction_ns": "reaction",
-    "latency.round_trip_ns": "round trip",
-    "latency.slave_isr_ns": "slave's interrupt",
-    "latency.interrupt_ns": "host's interrupt",
 }
 _SPECTRUM_POINTS = 500
 
@@ -218,9 +212,9 @@ def run_charts(analysis: Analysis, views: Views) -> list[Chart]:
     tick_ns, wakeup = series.tick_ns(analysis.summary), analysis.capture.wakeup
     periods = [(label, series.period_error(analysis, clock)) for clock, label in _CLOCKS.items()]
     latencies = [
-        (label, series.distribution(analysis, path))
-        for path, label in _LATENCIES.items()
-        if not (wakeup and path == "latency.wakeup_ns")
+        (each.label, series.distribution(analysis, each.path))
+        for each in SERIES
+        if each.tail and not (wakeup and each.path == "latency.wakeup_ns")
     ]
     charts = [
         *period_charts(periods, tick_ns),

@@ -7,6 +7,7 @@ from typing import Any
 
 from wiretick.analysis.result import Analysis
 from wiretick.analysis.views import series
+from wiretick.data.series import SERIES
 from wiretick.data.summary import Summary
 from wiretick.errors import UsageError
 from wiretick.report import charts, headline, tables, text
@@ -17,12 +18,6 @@ from wiretick.report.page import render_page
 from wiretick.report.plot import inline_chart
 from wiretick.report.sheet import render_sheet
 
-_TAILS = {
-    "crosscheck.delay_ns": "Delay to the wire, above the run's shortest",
-    "latency.wakeup_ns": "Wake-up latency",
-    "latency.reaction_ns": "Reaction latency",
-    "latency.interrupt_ns": "Interrupt latency",
-}
 _FIGURES: dict[str, Callable[[Summary], str]] = {
     "Measured by": lambda s: f"the {series.best_clock(s)} clock" if s.window else text.UNKNOWN,
     "Nominal period": lambda s: text.time(s.nominal_period_ns, 6),
@@ -98,12 +93,12 @@ def _charts(runs: Sequence[Compared]) -> list[Chart]:
         *charts.period_charts(periods, tick_ns),
         charts.spectrum_chart([(name, each.spectra.get(clock)) for name, each, clock in named]),
     ]
-    for index, (path, title) in enumerate(_TAILS.items()):
-        sets = [(name, series.distribution(each, path)) for name, each, _ in named]
+    for index, tail in enumerate(each for each in SERIES if each.tail):
+        sets = [(name, series.distribution(each, tail.path)) for name, each, _ in named]
         caption = "How often it takes at least this long. The dot is the worst."
         found.append(
             charts.exceedance_chart(
-                f"tail-{index}", title, caption, sets, label=title.lower(), tick_ns=tick_ns
+                f"tail-{index}", tail.title, caption, sets, label=tail.label, tick_ns=tick_ns
             )
         )
     return [chart for chart in found if chart]

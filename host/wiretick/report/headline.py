@@ -7,10 +7,9 @@ from typing import Any, Literal
 from wiretick.analysis.views import series
 from wiretick.data.summary import Summary
 from wiretick.errors import UsageError
-from wiretick.gate.limits import judge
+from wiretick.gate.limits import judge, limits_of
 from wiretick.gate.verdict import Result
 from wiretick.report import text
-from wiretick.report.facts import part_of
 
 Emphasis = Literal["good", "warn", "bad", ""]
 
@@ -108,13 +107,11 @@ def verdict_of(summary: Summary, manifest: Mapping[str, Any] | None) -> Note:
     if not summary.valid:
         body = f"{'; '.join(summary.invalid_reasons[:5])}. Do not rely on these figures."
         return Note("Invalid measurement", body[0].upper() + body[1:], "bad")
-    limits = part_of(manifest, "bench").get("limits") or ()
-    if not isinstance(limits, list | tuple) or not all(isinstance(each, str) for each in limits):
-        return Note("Cannot be judged", "The bench's limits are damaged.", "bad")
     try:
-        judged = judge(summary.to_dict(), limits)
+        limits = limits_of(manifest or {})
     except UsageError as error:
         return Note("Cannot be judged", f"The bench's {error}.", "bad")
+    judged = judge(summary.to_dict(), limits)
     symptoms = ", ".join(_symptoms(summary))
     found = f"{symptoms[0].upper()}{symptoms[1:]}." if symptoms else ""
     if summary.master_stopped:

@@ -4,20 +4,11 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from wiretick.data.summary import Stats, Summary, Timing
+from wiretick.data.series import measured
+from wiretick.data.summary import Summary, Timing
 from wiretick.report import text
 
 _MOST_FACTS = 400
-_LATENCY_NAMES = {
-    "wakeup_ns": "Wake-up",
-    "compute_ns": "Wake to send",
-    "round_trip_ns": "Round trip",
-    "work_ns": "Work",
-    "reaction_ns": "Reaction",
-    "slave_isr_ns": "Slave's interrupt",
-    "interrupt_ns": "Host's interrupt",
-    "bench_late_ns": "Bench's late replies",
-}
 
 
 @dataclass(frozen=True)
@@ -62,24 +53,15 @@ def trimmed_table(title: str, columns: Sequence[tuple[str, Timing | None]]) -> T
 
 def _series_table(summary: Summary) -> Table:
     external, internal = summary.external or Timing(), summary.internal or Timing()
-    named: dict[str, Stats | None] = {
-        "TIE, external": external.tie_ns,
-        "TIE, internal": internal.tie_ns,
-        "Lateness": internal.lateness_ns,
-        "Delay to the wire": summary.crosscheck.delay_ns,
-        "SYNC0 margin": summary.sync0.margin_ns,
-        **{name: getattr(summary.latency, key) for key, name in _LATENCY_NAMES.items()},
-    }
     rows = [
-        [name, text.count(s.count), *map(text.time, (s.min, s.p50, s.p99_9, s.max))]
-        for name, s in named.items()
-        if s and s.count
+        [series.title, text.count(s.count), *map(text.time, (s.min, s.p50, s.p99_9, s.max))]
+        for series, s in measured(summary)
     ]
     caption = "Percentiles are nearest-rank."
     if external.tie_ns or internal.tie_ns:
         caption += " TIE is the time interval error."
     if summary.crosscheck.delay_ns:
-        caption += " The delay counts from the shortest, whose own length is unknown."
+        caption += " The extra delay counts from the shortest, whose own length is unknown."
     return Table("Times", caption, ["", "count", "min", "median", "99.9 %", "max"], rows)
 
 

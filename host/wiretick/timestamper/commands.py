@@ -4,6 +4,7 @@ import struct
 import zlib
 
 from wiretick.data.generated import stream as spec
+from wiretick.data.signals import default_edge
 from wiretick.timestamper.config import TimestamperConfig, TriggerConfig
 
 _PADDING = bytes(spec.COMMAND_SIZE + spec.SETTINGS_SIZE + 4)
@@ -52,7 +53,7 @@ def settings_for(config: TimestamperConfig, *, tick_hz: int, session: int) -> di
 
 
 def _trigger_edge(trigger: TriggerConfig) -> str:
-    return trigger.edge or {"irq": "falling", "cycle": "both"}.get(trigger.input, "rising")
+    return trigger.edge or default_edge(trigger.input)
 
 
 def _ticks_up(time_ns: int, rate_hz: int) -> int:

@@ -52,7 +52,7 @@ class TriggerConfig(_Model):
 
     input: InputName = "irq"
     edge: Literal["rising", "falling", "both"] | None = None
-    """By default `falling` for `irq`, `both` for `cycle`, and otherwise `rising`."""
+    """By default the signal's own."""
     minimum: Duration = 0
     maximum: Annotated[Duration, _between(100, 4 * _SECOND_NS)]
 

@@ -20,7 +20,7 @@ def main(
         _Text,
         Option(
             metavar="rising|falling|both",
-            help="By default both for `cycle`, falling for `irq`, and otherwise rising.",
+            help="By default falling for `irq`, both for `cycle` and `response`, else rising.",
         ),
     ] = None,
     period: Annotated[
