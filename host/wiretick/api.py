@@ -7,7 +7,6 @@ from typing import Any
 
 from wiretick import analysis as measuring
 from wiretick.analysis import Analysis
-from wiretick.data import Edge
 from wiretick.errors import UsageError
 from wiretick.inputs import open_host_log, open_input, read_host_stats
 from wiretick.settings import split_settings
@@ -21,39 +20,16 @@ def analyze(
     host_log: StrPath | None = None,
     host_stats: StrPath | None = None,
     out: StrPath | None = None,
-    channel: str | None = None,
-    edge: Edge | None = None,
-    period_ns: int | None = None,
-    sync0: str | None = None,
-    tolerance_ns: int | None = None,
-    from_ns: int | None = None,
-    to_ns: int | None = None,
-    time_unit: str | None = None,
-    sample_rate: str | None = None,
-    threshold: float | None = None,
-    decimal: str | None = None,
-    clock: str | None = None,
+    **options: Any,
 ) -> Analysis:
     """Measure a run or a file. Each keyword is the option of `wiretick analyze` with that name.
 
+    `options` are the fields of `wiretick.analysis.Options` and `wiretick.inputs.ReadOptions`.
     With `out`, the inputs are copied into a new run, with `summary.json` and `report.html`.
     Raises a `WiretickError` that names the cause.
     """
-    given = {
-        "channel": channel,
-        "edge": edge,
-        "period_ns": period_ns,
-        "sync0": sync0,
-        "tolerance_ns": tolerance_ns,
-        "from_ns": from_ns,
-        "to_ns": to_ns,
-        "time_unit": time_unit,
-        "sample_rate": sample_rate,
-        "threshold": threshold,
-        "decimal": decimal,
-        "clock": clock,
-    }
-    settings = {name: value for name, value in given.items() if value is not None}
+    split_settings(options)  # a wrong one is named as an option, before a manifest holds it
+    settings = {name: value for name, value in options.items() if value is not None}
     paths = {"input": source, "host_log": host_log, "host_stats": host_stats}
     inputs = {role: Path(path) for role, path in paths.items() if path is not None}
     if out is None:
@@ -82,7 +58,6 @@ def _measure(inputs: dict[str, Path], settings: dict[str, Any]) -> Analysis:
 def _measure_into_run(inputs: dict[str, Path], settings: dict[str, Any], out: Path) -> Analysis:
     from wiretick.runs import RunWriter, files, open_run
 
-    split_settings(settings)  # a wrong one is named as an option, before a manifest holds it
     source = inputs["input"]
     fields: dict[str, Any] = {"options": settings, "input": {"name": source.name}}
     raw_files = []

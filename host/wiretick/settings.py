@@ -2,10 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from wiretick.analysis.options import Options
 from wiretick.inputs.options import ReadOptions
+
+SETTINGS = get_type_hints(Options) | get_type_hints(ReadOptions)
+"""The type of each, by its name."""
 
 
 def split_settings(settings: Mapping[str, Any]) -> tuple[ReadOptions, Options]:
@@ -13,7 +16,7 @@ def split_settings(settings: Mapping[str, Any]) -> tuple[ReadOptions, Options]:
     reading, measuring = (
         {field.name for field in dataclasses.fields(kind)} for kind in (ReadOptions, Options)
     )
-    if unknown := settings.keys() - reading - measuring:
+    if unknown := settings.keys() - SETTINGS.keys():
         raise TypeError(f"unknown settings: {', '.join(sorted(unknown))}")
     given = {name: value for name, value in settings.items() if value is not None}
     return (

@@ -160,3 +160,26 @@ def test_damaged_run_is_read_or_refused_with_a_message(tmp_path, seed):
             outcomes.add("refused")
         path.write_bytes(original)
     assert outcomes == {True, False, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("part", "content", "key"),
+    [
+        ("trace", {"period_ns": "long"}, "trace.period_ns"),
+        ("instrument", {"tick_hz": []}, "instrument.tick_hz"),
+        ("master", {"status": {"tunings": {"P": {"asked": True}}}}, "tunings.P.granted"),
+        ("bench", {"limits": 7}, "bench.limits"),
+        ("options", {"period_ns": 0}, "--period"),
+    ],
+)
+def test_a_wrong_value_in_any_part_of_the_manifest_is_named(tmp_path, part, content, key):
+    stored = json.loads((STORED_RUNS[0] / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(stored | {part: content}))
+    with pytest.raises(wiretick.InputError, match=f"is damaged: .*{key}"):
+        wiretick.open_run(tmp_path)
+
+
+@pytest.mark.parametrize("run", STORED_RUNS, ids=lambda run: run.name)
+def test_a_stored_manifest_is_read_with_nothing_lost(run):
+    stored = dict(figures(json.loads((run / "manifest.json").read_text())))
+    assert stored.items() <= dict(figures(wiretick.open_run(run).manifest)).items()

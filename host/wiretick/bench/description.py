@@ -1,6 +1,6 @@
 """What a bench file holds. docs/reference/bench-file.md describes each key."""
 
-import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -16,9 +16,11 @@ from pydantic import (
 )
 
 from wiretick.bench.faults import Fault
+from wiretick.bench.instruments import INSTRUMENTS, Instrument
+from wiretick.bench.masters import MASTERS, MasterDriver
+from wiretick.data.signals import CYCLE_SIGNALS
 from wiretick.errors import UsageError
 from wiretick.gate.limits import parse_limit
-from wiretick.inputs.options import parse_rate
 from wiretick.inputs.stream import CHANNEL_NAMES
 from wiretick.loads import LOADS
 from wiretick.master import MasterOptions
@@ -41,22 +43,35 @@ _Word = Annotated[str, AfterValidator(_without_nul)]
 _Name = Annotated[_Word, Field(min_length=1)]
 
 
+_Drivers = Mapping[str, type[Instrument] | type[MasterDriver]]
+
+
+def _one_of(drivers: _Drivers) -> AfterValidator:
+    def check(kind: str) -> str:
+        if kind not in drivers:
+            *others, last = map(repr, drivers)
+            raise ValueError(f"should be {', '.join(others)} or {last}, not {kind!r:.60}")
+        return kind
+
+    return AfterValidator(check)
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    def _only_for(self, kind: str, allowed: dict[str, tuple[str, ...]]) -> None:
-        """Refuse a key that is set, but means nothing for this kind."""
-        for key, kinds in allowed.items():
-            default = type(self).model_fields[key].get_default(call_default_factory=True)
-            if getattr(self, key) != default and kind not in kinds:
-                wanted = " or ".join(f'"{name}"' for name in kinds)
+    def _refuse_keys_of_others(self, kind: str, drivers: _Drivers) -> None:
+        """Refuse a key that is set, but that only other kinds take."""
+        for key, field in type(self).model_fields.items():
+            takers = [name for name, driver in drivers.items() if key in driver.keys]
+            if takers and kind not in takers and getattr(self, key) != field.default:
+                wanted = " or ".join(f'"{name}"' for name in takers)
                 raise ValueError(f'{key} is for kind = {wanted}, not "{kind}"; remove it')
 
 
 class Timestamper(_Table):
     """The instrument."""
 
-    kind: Literal["virtual", "serial", "sigrok"] = "virtual"
+    kind: Annotated[str, _one_of(INSTRUMENTS)] = "virtual"
     device: _Name | None = None
     board: Literal["ulx3s", "icebreaker"] | None = None
     """A run refuses any other board."""
@@ -70,23 +85,8 @@ class Timestamper(_Table):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        fpga = ("virtual", "serial")
-        self._only_for(
-            self.kind,
-            {"device": ("serial",), "board": ("serial",), "reference": ("serial",)}
-            | {"glitch_filter": fpga, "trigger_window": fpga}
-            | {"driver": ("sigrok",), "sample_rate": ("sigrok",)},
-        )
-        if self.kind == "serial" and self.device is None:
-            raise ValueError('needs its serial port; add device = "/dev/ttyUSB0" or the like')
-        if self.kind == "sigrok" and self.driver is None:
-            raise ValueError('needs a driver; add driver = "fx2lafw", or another of sigrok-cli -L')
-        if parse_rate(self.sample_rate) is None:
-            raise ValueError(f"sample_rate {self.sample_rate!r} is not a rate such as 24MHz")
-        if self.trigger_window and self.trigger_window[0] >= self.trigger_window[1]:
-            raise ValueError("trigger_window is the shortest period, then a longer one")
-        if any(0 < time_ns < 100 or time_ns > 4e9 for time_ns in self.trigger_window or ()):
-            raise ValueError("trigger_window takes times from 100ns to 4s, or 0 as its first")
+        self._refuse_keys_of_others(self.kind, INSTRUMENTS)
+        INSTRUMENTS[self.kind].check(self)
         return self
 
 
@@ -125,7 +125,7 @@ class Gpio(_Table):
 class Master(_Table):
     """What is measured."""
 
-    kind: Literal["builtin", "command", "watched", "respond"] = "builtin"
+    kind: Annotated[str, _one_of(MASTERS)] = "builtin"
     interface: Annotated[str, Field(pattern=r"^[^\s/\x00]{1,15}$")] | None = None
     options: MasterOptions = MasterOptions()
     program: _Name | None = None
@@ -144,14 +144,7 @@ class Master(_Table):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        ours, others = ("builtin", "respond"), ("command", "watched")
-        self._only_for(
-            self.kind,
-            {"options": ours, "program": ours, "gpio": ("respond",), "command": ("command",)}
-            | {"host_log": others, "host_stats": others, "locked_to_dc": others},
-        )
-        if self.kind == "command" and not self.command:
-            raise ValueError('needs its words; add command = ["./my-master", "{interface}"]')
+        self._refuse_keys_of_others(self.kind, MASTERS)
         if self.ssh is None and (self.ssh_options or self.program):
             raise ValueError('ssh_options and program need a machine; add ssh = "user@host"')
         return self
@@ -209,8 +202,21 @@ class Bench(_Table):
     _path: Path | None = PrivateAttr(None)
 
     @property
+    def instrument_driver(self) -> type[Instrument]:
+        return INSTRUMENTS[self.timestamper.kind]
+
+    @property
+    def master_driver(self) -> type[MasterDriver]:
+        return MASTERS[self.master.kind]
+
+    @property
     def virtual(self) -> bool:
-        return self.timestamper.kind == "virtual"
+        return self.instrument_driver.virtual
+
+    @property
+    def reaches_machine(self) -> bool:
+        """Whether commands can be run on the master's machine."""
+        return self.master_driver.launched or self.master.ssh is not None
 
     @property
     def path(self) -> Path | None:
@@ -220,16 +226,12 @@ class Bench(_Table):
     @property
     def wiring(self) -> dict[str, int | str]:
         """Each signal's input: `channels`, or else the standard wiring."""
-        if self.channels:
-            return self.channels
-        wanted = list(SIGNALS[5:7] if self.master.kind == "respond" else SIGNALS[:6])
-        wanted += ["reference"] if self.timestamper.reference else []
-        return {signal: SIGNALS.index(signal) for signal in wanted}
+        return self.channels or self.instrument_driver.standard_wiring(self)
 
     @property
     def cycle_signal(self) -> str:
         """The signal whose edges show that the master is at work."""
-        if self.master.kind == "respond":
+        if self.master_driver.responds:
             return "response"
         return "irq" if "irq" in self.wiring else "cycle"
 
@@ -274,8 +276,8 @@ class Bench(_Table):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.period is None and self.master.kind == "builtin":
-            object.__setattr__(self, "period", UNIT_NS["ms"])
+        if self.period is None:
+            object.__setattr__(self, "period", self.master_driver.default_period_ns)
         if self.period is not None and self.duration < 3 * self.period:
             raise ValueError("duration: is shorter than three periods, too little to measure")
         self._check_channels()
@@ -283,49 +285,30 @@ class Bench(_Table):
             self._check_virtual()
         else:
             self._check_physical()
+        self.master_driver.check(self)
         if self.master.ssh is not None and self.system != SystemOptions():
             raise ValueError("system: tunes the machine that runs wiretick, not master.ssh")
-        if self.trace.period_above is not None:
-            if self.timestamper.kind == "sigrok" or self.master.kind == "respond":
-                raise ValueError("trace: needs the FPGA and a cyclic master; remove it")
-            if self.master.kind == "watched" and self.master.ssh is None:
-                raise ValueError('trace: needs the master\'s machine; add master.ssh = "user@host"')
-        if self.load != "none" and self.master.kind == "watched" and self.master.ssh is None:
-            raise ValueError('load: needs the master\'s machine; add master.ssh = "user@host"')
-        if self.master.kind == "watched" and self.system.shield:
-            raise ValueError("system.shield: needs a master that the run starts")
+        traced = self.trace.period_above is not None
+        if traced and (self.master_driver.responds or not self.instrument_driver.times_periods):
+            raise ValueError("trace: needs the FPGA and a cyclic master; remove it")
+        if (traced or self.load != "none") and not self.reaches_machine:
+            key = "trace" if traced else "load"
+            raise ValueError(f'{key}: needs the master\'s machine; add master.ssh = "user@host"')
         return self
 
     def _check_channels(self) -> None:
-        sigrok = self.timestamper.kind == "sigrok"
-        if sigrok and not self.channels:
-            raise ValueError("""channels: name the analyser's channels, as in irq = "D0\"""")
-        for signal, source in self.channels.items():
+        for signal in self.channels:
             if signal not in SIGNALS:
                 raise ValueError(f"channels.{signal}: is no signal; they are {', '.join(SIGNALS)}")
-            if sigrok and not re.fullmatch(r"[\w .]+", str(source)):
-                raise ValueError(
-                    f'channels.{signal}: write a channel of the analyser, such as "D0"'
-                )
-            if not sigrok and source not in range(len(SIGNALS)):
-                raise ValueError(f"channels.{signal}: write an input's number, 0 to 7")
-            fixed = self.virtual or (not sigrok and signal in ("tag", "stimulus", "reference"))
-            if fixed and source != SIGNALS.index(signal):
-                raise ValueError(f"channels.{signal}: can only be input {SIGNALS.index(signal)}")
+        self.instrument_driver.check_channels(self)
+        for signal, source in self.channels.items():
             if list(self.channels.values()).count(source) > 1:
                 raise ValueError(f"channels.{signal}: shares {source!r} with another signal")
-        wired = self.wiring.keys()
-        for signal in self.timestamper.glitch_filter:
-            if signal not in wired:
-                raise ValueError(
-                    f"timestamper.glitch_filter: {signal!r} is none of {', '.join(wired)}"
-                )
-        if self.master.kind == "respond" and not wired >= {"stimulus", "response"}:
+        wired, driver = self.wiring.keys(), self.master_driver
+        if driver.responds and not wired >= set(driver.signals):
             raise ValueError("channels: a responder needs stimulus and response")
-        if self.master.kind != "respond" and not wired & {"irq", "cycle"}:
+        if not driver.responds and wired.isdisjoint(CYCLE_SIGNALS):
             raise ValueError("channels: nothing marks the cycle; add irq or cycle")
-        if not sigrok and ("reference" in wired) != (self.timestamper.reference is not None):
-            raise ValueError("channels.reference and timestamper.reference go together")
 
     def _check_virtual(self) -> None:
         for key in ("interface", "gpio"):
@@ -348,10 +331,3 @@ class Bench(_Table):
         }
         for key in filter(unused.get, unused):
             raise ValueError(f"{key}: is for the virtual bench only; remove it")
-        master = self.master
-        if master.kind == "builtin" and master.options.bus and master.interface is None:
-            raise ValueError(
-                'master.interface: no interface is used unless it is named; add interface = "eth1"'
-            )
-        if master.kind == "respond" and master.gpio is None:
-            raise ValueError("master.gpio: is missing; add its chip, input and output")

@@ -28,10 +28,7 @@ def _parts(bench: Bench) -> Iterator[str]:
     """What two runs cannot share. A virtual bench with no file is built anew for each run."""
     if bench.path is not None:
         yield f"the bench {bench.path}"
-    if bench.timestamper.device is not None:
-        yield f"the timestamper {os.path.realpath(bench.timestamper.device)}"
-    if bench.timestamper.driver not in (None, "demo"):
-        yield f"the analyser {bench.timestamper.driver}"
+    yield from bench.instrument_driver.locks(bench)
     if bench.master.interface is not None:
         yield f"the interface {bench.master.interface} of {bench.master.ssh or 'this machine'}"
 

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from wiretick.bench.cable import lay_cable
 from wiretick.bench.child import scratch_folder
@@ -39,7 +40,7 @@ class RunInProgress:
         bench = self.bench
         if not bench.virtual:
             return bench.master.interface, ()
-        responds = bench.master.kind == "respond"
+        responds = bench.master_driver.responds
         transport = "socket" if responds else bench.simulation.transport
         if bench.master.ssh is not None and not responds:
             transport = "veth"  # a socket cannot be inherited through sshd
@@ -112,7 +113,8 @@ class RunInProgress:
         if self.simulator is not None:
             self.doubt(*self.simulator.stop())
             manifest = self.writer.manifest
-            manifest.simulation = (manifest.simulation or {}) | self.simulator.counters
+            counters: Any = self.simulator.counters  # the simulator names them
+            manifest.simulation = (manifest.simulation or {}) | counters
 
     def finish(self) -> None:
         """Mark the run as complete."""
@@ -124,12 +126,11 @@ class RunInProgress:
 def recording_into(bench: Bench, out: str | os.PathLike[str]) -> Iterator[RunInProgress]:
     """Make the run's folder, with all that is known before anything starts."""
     master = bench.master
-    builtin = master.kind == "builtin"
     conditions = {
         "nominal_period_ns": bench.period,
         "warmup_ns": bench.warmup,
         "virtual": bench.virtual,
-        "locked_to_dc": master.options.dc == "lock" if builtin else master.locked_to_dc,
+        "locked_to_dc": bench.master_driver.locked_to_dc(bench),
         "watchdog_ns": master.watchdog or None,
         "load": bench.load,
         "wire_round_trip_ns": _WIRE_NS + _SLAVE_NS * bench.slave.total if bench.virtual else None,

@@ -12,7 +12,7 @@ from wiretick.bench.environment import read_environment
 from wiretick.bench.interruption import Interruption, catching_signals
 from wiretick.bench.lock import locked
 from wiretick.bench.machine import Machine
-from wiretick.bench.masters import Ending, MasterDriver, Setting, master_for, warmup_cycles
+from wiretick.bench.masters import Ending, MasterDriver, Setting, master_for
 from wiretick.bench.recording import RunInProgress, derive, recording_into
 from wiretick.bench.trace import Tracer, tracing
 from wiretick.errors import BenchError, UsageError
@@ -36,7 +36,7 @@ def run_bench(
     goes wrong is in the run. Ctrl-C ends the recording early and sets `Run.interrupted`.
     """
     progress = progress or (lambda _: None)
-    if bench.virtual and bench.master.kind == "watched":
+    if bench.virtual and not bench.master_driver.launched:
         raise UsageError("the virtual bench has no master to watch; use `wiretick slave --out`")
     if bench.virtual and bench.slave.count == 0:
         raise UsageError("slave.count: a run needs at least one probe slave")
@@ -49,22 +49,18 @@ def run_bench(
 
 def _measure(recording: RunInProgress, interruption: Interruption, progress: OnProgress) -> None:
     bench, manifest = recording.bench, recording.writer.manifest
-    described = bench.master
+    described, driver = bench.master, bench.master_driver
     machine = Machine(described.ssh, described.ssh_options)
-    on_the_wire = described.kind != "builtin" or described.options.bus
-    manifest.conditions.duration_ns = bench.duration
+    on_the_wire, own_cpu = driver.on_the_wire(bench), driver.own_cpu(bench)
     manifest.conditions.virtual &= on_the_wire
-    if described.kind == "builtin":
-        manifest.conditions.first_cycle = warmup_cycles(bench) + 1
-        manifest.files.host_log = files.HOST_LOG
+    driver.prepare(bench, manifest)
 
     link, entrance = recording.connect() if on_the_wire else (None, ())
-    own_cpu = _own_cpu(bench)
     tuned = recording.parts.enter_context(
         system.applied(bench.system, cpu=own_cpu, interface=described.interface)
     )
     manifest.system = tuned.to_dict()
-    if described.kind != "watched" or described.ssh is not None:
+    if bench.reaches_machine:
         manifest.environment = read_environment(machine, described.interface)
     tracer = None
     if bench.trace.period_above is not None:
@@ -90,7 +86,7 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
         _follow(recording, master, load, tracer, interruption, progress)
         if master.ending is not None and master.ending.outcome == "stopped":
             time.sleep(_WITNESS_S)
-        elif master.ending is not None and described.kind == "builtin" and not bench.virtual:
+        elif master.ending is not None and driver.ours and not bench.virtual:
             _wait_for_last_cycle(recording)
         # A master that runs on is not measured while it shuts down; a hung one is never woken.
         if master.ending is None:
@@ -177,14 +173,6 @@ def _wait_for_last_cycle(recording: RunInProgress) -> None:
         if instrument.activity().silence_ns > max(2 * period_ns, _LOOK_S * 1e9):
             return
         time.sleep(_LOOK_S)
-
-
-def _own_cpu(bench: Bench) -> int | None:
-    """The CPU that the tuning C gives our master on this machine."""
-    master = bench.master
-    if master.kind not in ("builtin", "respond") or master.ssh or "C" not in master.options.tuning:
-        return None
-    return max(os.sched_getaffinity(0)) if master.options.cpu is None else master.options.cpu
 
 
 def _away_from(cpu: int | None) -> list[str]:

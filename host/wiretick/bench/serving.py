@@ -107,7 +107,7 @@ def _for_serving(bench: Bench) -> Bench:
             raise UsageError(f"{key}: is for `wiretick run`; serving slaves would pass over it")
     if not bench.virtual:
         raise UsageError("timestamper.kind: the virtual slaves have the virtual one; remove it")
-    if bench.master.kind != "builtin":
+    if not bench.master_driver.ours:
         return bench
     period_ns = bench.period if "period" in bench.model_fields_set else None
     master = Master(kind="watched", watchdog=bench.master.watchdog)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import scratch_folder
-from wiretick.bench.description import SIGNALS, Bench
+from wiretick.bench.description import Bench
 from wiretick.bench.instruments import Instrument
 from wiretick.bench.lock import locked
 from wiretick.bench.masters import MasterDriver, Setting, master_for
-from wiretick.bench.recording import RunInProgress, recording_into
+from wiretick.bench.recording import recording_into
 from wiretick.data import Edges
 from wiretick.errors import BenchError
 from wiretick.runs import open_run
@@ -44,15 +44,14 @@ class Survey:
 
 def may_start_master(bench: Bench) -> bool:
     """Whether starting the master cannot take anything but a probe to OP."""
-    return bench.virtual or (
-        bench.master.kind != "command" and not bench.master.options.allow_slaves
-    )
+    return bench.virtual or bench.master_driver.reaches_only_probes(bench)
 
 
 def survey(bench: Bench, *, start_master: bool) -> Survey:
     """Look at the wires while the master cycles. Nothing is kept on disk."""
-    start_master &= bench.master.kind != "watched"
-    bench = _for_survey(bench)
+    start_master &= bench.master_driver.launched
+    bench = bench.model_copy(update={"duration": UNIT_NS["h"], "faults": ()})
+    bench = bench.master_driver.for_survey(bench)
     watch_ns = min(max(_PERIODS * (bench.period or 0), _SHORTEST_NS), _LONGEST_NS)
     with locked(bench), scratch_folder() as scratch:
         folder = scratch / "survey"
@@ -69,23 +68,13 @@ def survey(bench: Bench, *, start_master: bool) -> Survey:
                 raise BenchError(cause)
             recording.stop()
             recording.finish()
-        return Survey(_describe(recording), _read_wires(bench, folder, watch_ns), start_master)
-
-
-def _for_survey(bench: Bench) -> Bench:
-    """Our own master is told to drive every signal, at a pace that the link can carry undecoded."""
-    changes: dict[str, object] = {"duration": UNIT_NS["h"], "faults": ()}
-    if bench.master.kind == "builtin":
-        options = type(bench.master.options)(
-            tuning="P", dc="free", allow_slaves=bench.master.options.allow_slaves
+        return Survey(
+            instrument.describe(), _read_wires(instrument, folder, watch_ns), start_master
         )
-        changes |= {"period": UNIT_NS["ms"]}
-        changes |= {"master": bench.master.model_copy(update={"options": options})}
-    return bench.model_copy(update=changes)
 
 
 def _wait_for_cycles(master: MasterDriver, instrument: Instrument, bench: Bench) -> None:
-    if bench.master.kind == "builtin":
+    if bench.master_driver.ours:
         while not master.started:
             time.sleep(_LOOK_S)
             master.look(Activity())
@@ -99,18 +88,10 @@ def _wait_for_cycles(master: MasterDriver, instrument: Instrument, bench: Bench)
     time.sleep(bench.warmup / 1e9)
 
 
-def _describe(recording: RunInProgress) -> str:
-    found = recording.writer.manifest.instrument or {}
-    if "board" in found:
-        return f"{found['board']} timestamper, {1e9 / found['tick_hz']:.3g} ns a tick"
-    return f"{found['driver']} at {found['sample_rate_hz']:,} Hz"
-
-
-def _read_wires(bench: Bench, folder: Path, watch_ns: int) -> dict[int | str, InputEdges]:
+def _read_wires(instrument: Instrument, folder: Path, watch_ns: int) -> dict[int | str, InputEdges]:
     recording = open_run(folder).capture().recording
     assert recording is not None
-    sigrok = bench.timestamper.kind == "sigrok"
-    sources = bench.wiring if sigrok else {name: n for n, name in enumerate(SIGNALS)}
+    sources = instrument.channels
     chunks = list(recording.chunks([name for name in sources if name in recording.source.channels]))
     tick_ns = float(recording.source.tick_ns)
     end_ticks = chunks[-1].end_ticks if chunks else 0

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
 from wiretick.bench.description import Trace
 from wiretick.bench.machine import Machine
 from wiretick.runs import files
+from wiretick.runs.manifest import StoredTrace
 
 _START_S = 60
 _COPY_S = 600
@@ -36,7 +36,7 @@ class Tracer:
     """A running trace. A refusal is noted in `state`, and the run goes on."""
 
     def __init__(self, wanted: Trace, child: Child, path: Path) -> None:
-        self.state: dict[str, Any] = {"granted": False, "detail": None, "period_ns": None}
+        self.state: StoredTrace = {"granted": False, "detail": None, "period_ns": None}
         self._wanted, self._child, self._path = wanted, child, path
         for _ in range(_START_S * 20):
             if child.wait(0.05) is not None or child.last_words() == "ready":

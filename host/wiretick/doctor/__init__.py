@@ -19,7 +19,7 @@ def diagnose(bench: Bench, *, wiring: bool = True, start_master: bool = False) -
     environment = {}
     try:
         machine = Machine(bench.master.ssh, bench.master.ssh_options)
-        if bench.master.kind != "watched" or machine.ssh:
+        if bench.reaches_machine:
             environment = read_environment(machine, bench.master.interface)
             checks = list(check_machine(environment, bench))
         else:
@@ -37,9 +37,7 @@ def _wiring(bench: Bench, start_master: bool) -> Iterator[Check]:
     try:
         found = survey(bench, start_master=start_master)
     except WiretickError as error:
-        fix = "Mend this first; no wire was checked."
-        if bench.timestamper.kind == "serial":
-            fix += " `make load BOARD=...` loads a board's bitstream."
+        fix = f"Mend this first; no wire was checked. {bench.instrument_driver.first_aid}".strip()
         yield Check("bench", "fault", str(error), fix)
         return
     yield Check("instrument", "ok", found.instrument)

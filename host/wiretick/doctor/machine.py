@@ -26,7 +26,7 @@ def check_machine(facts: _Facts, bench: Bench) -> Iterator[Check]:
     yield from _isolation(facts)
     if facts["nic"]:
         yield from _nic(facts["nic"])
-    if bench.master.kind != "watched":
+    if bench.master_driver.launched:
         yield from _permissions(facts["permissions"], on_a_bus=bool(facts["nic"]))
 
 

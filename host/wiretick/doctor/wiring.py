@@ -31,7 +31,7 @@ def check_wiring(survey: Survey, bench: Bench) -> Iterator[Check]:
     shapes = {}
     for source, wire in wires.items():
         shape = recognise(wire, [other for other in wires.values() if other is not wire], stimulus)
-        answers = shape.signal == "echo" and bench.master.kind == "respond"
+        answers = shape.signal == "echo" and bench.master_driver.responds
         shapes[source] = Shape("response", shape.inverted) if answers else shape
     shapes |= {wiring[name]: Shape(name) for name in ("stimulus", "reference") if name in wiring}
 
@@ -82,6 +82,6 @@ def _identify(
     fix = f"Connect {signal} to {place}, as the wiring tables show."
     if signal in ("echo", "response"):
         fix += " It answers stimulus, so check that wire too."
-    if not edges and signal in _SILENT_IF and bench.master.kind != "builtin":
+    if not edges and signal in _SILENT_IF and not bench.master_driver.ours:
         return Check(signal, "advice", f"{found}, unless {_SILENT_IF[signal]}", fix)
     return Check(signal, "fault", found, fix)

@@ -91,7 +91,7 @@ def plan_cells(
     """Return a preset's cells, all validated. `overrides` are dotted keys of a bench file."""
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    if load_bench(bench).master.kind != "builtin":
+    if not load_bench(bench).master_driver.ours:
         raise UsageError(f"{bench}: a matrix sets the master's tunings, so it needs wiretick's own")
     chosen, cells = PRESETS[preset], []
     common: dict[str, Any] = {"duration": chosen.duration}

@@ -2,11 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    create_model,
+    model_validator,
+)
+from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
 from wiretick.errors import InputError, UsageError
+from wiretick.settings import SETTINGS, split_settings
 
 FORMAT = 1
 NAME = "manifest.json"
@@ -51,21 +61,100 @@ class StoredConditions(_Part):
     load: str | None = None
 
 
-class StoredOptions(_Part):
+_STORED_OPTIONS: dict[str, Any] = {
+    name: ((_Time if hint in (int, int | None) else hint) | None, None)
+    for name, hint in SETTINGS.items()
+}
+_OptionFields: Any = create_model("_OptionFields", __base__=_Part, **_STORED_OPTIONS)
+
+
+class StoredOptions(_OptionFields):  # type: ignore[misc]  # its fields are made from `SETTINGS`
     """The options of `wiretick analyze` with which the summary was made."""
 
-    channel: str | None = None
-    edge: Literal["rising", "falling", "both"] | None = None
-    period_ns: _Period | None = None
-    sync0: str | None = None
-    tolerance_ns: _Period | None = None
-    from_ns: _Time | None = None
-    to_ns: _Time | None = None
-    time_unit: str | None = None
-    sample_rate: str | None = None
-    threshold: float | None = None
-    decimal: str | None = None
-    clock: str | None = None
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        try:
+            split_settings(self.model_dump(include=set(SETTINGS)))
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+
+# The parts below are typed dictionaries, so a key that does not apply to a run is left out of its
+# file. They take the manifest's settings, and so keep the keys that they do not name.
+
+
+class StoredTuning(TypedDict):
+    """One tuning of the master or of the system."""
+
+    asked: JsonValue
+    granted: bool
+    detail: NotRequired[str | None]
+
+
+class StoredBench(TypedDict, total=False):
+    """The bench file, with every default filled in. Its further keys are `Bench`'s to check."""
+
+    format: int
+    name: str
+    period: str | None
+    duration: str
+    warmup: str
+    tolerance: str
+    load: str
+    limits: list[str]
+
+
+class StoredInput(TypedDict, total=False):
+    """The file that was imported."""
+
+    name: str
+
+
+class StoredStatus(TypedDict, total=False):
+    """The last status file of our master or responder."""
+
+    state: str
+    error: str | None
+    tunings: dict[str, StoredTuning]
+
+
+class StoredMaster(TypedDict, total=False):
+    """What was measured, and how it ended."""
+
+    kind: str
+    folder: str
+    """Over ssh, where its files are until they have been copied."""
+    outcome: str
+    cause: str | None
+    status: StoredStatus | None
+
+
+class StoredTrace(TypedDict, total=False):
+    """Whether the kernel was traced or why not, and the period that froze the trace."""
+
+    granted: bool
+    detail: str | None
+    period_ns: int | None
+
+
+class StoredInstrument(TypedDict, total=False):
+    """What the instrument's driver found and counted."""
+
+    board: str
+    tick_hz: int
+    events: int
+    lost_events: int
+    reconnections: int
+    driver: str
+    sample_rate_hz: int
+
+
+class StoredSimulation(TypedDict, total=False):
+    """The virtual bench's cable. The models' counters follow."""
+
+    transport: str
+    why_not_veth: str | None
 
 
 class Manifest(_Part):
@@ -83,40 +172,14 @@ class Manifest(_Part):
     conditions: StoredConditions = StoredConditions()
     options: StoredOptions = StoredOptions()
     interrupted: bool = False
-    bench: dict[str, Any] | None = None
-    input: dict[str, Any] | None = None
-    environment: dict[str, Any] = {}
-    master: dict[str, Any] | None = None
-    system: dict[str, Any] = {}
-    trace: dict[str, Any] | None = None
-    instrument: dict[str, Any] | None = None
-    simulation: dict[str, Any] | None = None
-
-
-class _Tuning(BaseModel):
-    asked: Any
-    granted: bool
-    detail: str | None = None
-
-
-class _MasterStatus(BaseModel):
-    tunings: dict[str, _Tuning] = {}
-
-
-class _Master(BaseModel):
-    status: _MasterStatus | None = None
-
-
-class _Bench(BaseModel):
-    limits: list[str] = []
-
-
-class _Relied(BaseModel):
-    """What reports rely on within the manifest's free-form parts."""
-
-    master: _Master | None = None
-    system: dict[str, _Tuning] = {}
-    bench: _Bench | None = None
+    bench: StoredBench | None = None
+    input: StoredInput | None = None
+    environment: dict[str, JsonValue] = {}
+    master: StoredMaster | None = None
+    system: dict[str, StoredTuning] = {}
+    trace: StoredTrace | None = None
+    instrument: StoredInstrument | None = None
+    simulation: StoredSimulation | None = None
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -146,7 +209,6 @@ def read_manifest(folder: Path) -> Manifest:
     if version > FORMAT:
         raise InputError(f"{folder}: has format {version}; it needs a later wiretick to open it")
     try:
-        _Relied.model_validate(content)
         return Manifest.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: is damaged: {_first_problem(error)}") from None

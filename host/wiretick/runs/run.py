@@ -15,7 +15,7 @@ from wiretick.runs import files
 from wiretick.runs.folder_lock import is_held
 from wiretick.runs.late_replies import read_late_replies
 from wiretick.runs.manifest import Files, StoredConditions, read_json, read_manifest
-from wiretick.settings import split_settings
+from wiretick.settings import SETTINGS, split_settings
 
 
 class Run:
@@ -58,8 +58,7 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords of `wiretick.analyze` with which the summary is made."""
-        stored = self._manifest.options
-        return stored.model_dump(exclude_none=True, include=set(type(stored).model_fields))
+        return dict(self._manifest.options.model_dump(exclude_none=True, include=set(SETTINGS)))
 
     def raw_files(self) -> list[Path]:
         """The files that were recorded and are still there. All else is small."""

@@ -1,16 +1,28 @@
-"""Operates the instrument of a bench: our timestamper, or any analyser that sigrok drives."""
+"""The kinds of instrument. Each has a driver, which holds all that is particular to it."""
+
+from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from wiretick.bench.description import Bench
 from wiretick.bench.instruments.base import Instrument
-from wiretick.bench.instruments.fpga import Fpga
+from wiretick.bench.instruments.fpga import Fpga, SimulatedFpga
 from wiretick.bench.instruments.sigrok import Analyser
-from wiretick.runs import RunWriter
 
-__all__ = ["Instrument", "instrument_for"]
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench
+    from wiretick.runs import RunWriter
+
+__all__ = ["INSTRUMENTS", "Instrument", "instrument_for"]
+
+INSTRUMENTS: dict[str, type[Instrument]] = {
+    "virtual": SimulatedFpga,
+    "serial": Fpga,
+    "sigrok": Analyser,
+}
+"""By the bench file's `timestamper.kind`."""
 
 
 @contextlib.contextmanager
@@ -18,11 +30,8 @@ def instrument_for(
     bench: Bench, writer: RunWriter, scratch: Path, simulated_port: Path | None, *, every_edge: bool
 ) -> Iterator[Instrument]:
     """Record into the run for the length of the block, and note in its manifest what with."""
-    instrument: Instrument
-    if bench.timestamper.kind == "sigrok":
-        instrument = Analyser(bench, writer, scratch)
-    else:
-        instrument = Fpga(bench, writer, simulated_port, every_edge=every_edge)
+    driver = bench.instrument_driver
+    instrument = driver.create(bench, writer, scratch, simulated_port, every_edge=every_edge)
     try:
         instrument.start()
         yield instrument

@@ -1,10 +1,18 @@
 """What every instrument has in common."""
 
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 from wiretick.bench.activity import Activity
+
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench, Timestamper
+    from wiretick.runs import RunWriter
 
 _LEAST_ROOM_BYTES = 64 << 10
 _MOST_BYTES = 1 << 20
@@ -12,11 +20,66 @@ _MOST_BYTES = 1 << 20
 
 
 class Instrument(ABC):
-    """Appends what it sees to one file of a run."""
+    """Appends what it sees to one file of a run.
+
+    The class holds the rules of its kind, which apply as soon as a bench file is read. A `check`
+    raises `ValueError` with the fix. Unless a driver says otherwise, it can do nothing special.
+    """
+
+    keys: ClassVar[tuple[str, ...]] = ()
+    """The keys of `[timestamper]` that it takes, beside `kind`."""
+    virtual: ClassVar[bool] = False
+    """It is part of the virtual bench, and so is all that it watches."""
+    times_periods: ClassVar[bool] = False
+    """`activity` gives the longest period, so it can freeze the kernel's trace."""
+    first_aid: ClassVar[str] = ""
+    """What the doctor adds when it does not start."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._followed_bytes = 0
+
+    @classmethod
+    @abstractmethod
+    def check(cls, table: Timestamper) -> None:
+        """Refuse a `[timestamper]` table that it cannot work with."""
+
+    @classmethod
+    @abstractmethod
+    def check_channels(cls, bench: Bench) -> None:
+        """Refuse `[channels]` that it does not have, or cannot use for that signal."""
+
+    @classmethod
+    @abstractmethod
+    def locks(cls, bench: Bench) -> Iterable[str]:
+        """Name what two runs cannot share, such as `the analyser fx2lafw`."""
+
+    @classmethod
+    def standard_wiring(cls, bench: Bench) -> dict[str, int | str]:
+        """Each signal's channel where the bench file names none."""
+        return {}
+
+    @classmethod
+    @abstractmethod
+    def create(
+        cls,
+        bench: Bench,
+        writer: RunWriter,
+        scratch: Path,
+        simulated_port: Path | None,
+        *,
+        every_edge: bool,
+    ) -> Instrument:
+        """Make one for a run. With `every_edge` it filters and decodes nothing, for the doctor."""
+
+    @property
+    @abstractmethod
+    def channels(self) -> Mapping[str, int | str]:
+        """The channel behind each name in its file."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Say in a few words what was found. It has been started."""
 
     @abstractmethod
     def start(self) -> None:

@@ -1,14 +1,20 @@
 """Our timestamper, on a board or simulated."""
 
+from __future__ import annotations
+
+import os
 import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from wiretick.analysis.events import edge_ticks
 from wiretick.bench.activity import Activity
-from wiretick.bench.description import SIGNALS, Bench
 from wiretick.bench.instruments.base import Instrument
 from wiretick.data.recording import Int64s
+from wiretick.data.signals import SIGNALS, default_edge
 from wiretick.errors import UsageError
 from wiretick.inputs.stream import StreamDecoder
 from wiretick.runs import RunWriter, files
@@ -16,9 +22,11 @@ from wiretick.timestamper import Recorder, StimulusConfig, TimestamperConfig, Tr
 from wiretick.timestamper.config import DEFAULT_EDGES
 from wiretick.units import UNIT_NS
 
-_SILENT_BOARD_S = 30
-_SILENT_MODEL_S = 300
-"""The simulated one shares a machine that may be under any load."""
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench, Timestamper
+
+_INPUTS = tuple(SIGNALS)
+"""Each input is named after the signal that it usually has."""
 _STIMULUS_PERIODS = 8
 """Twice the longest reaction of a pipelined master, so that one stimulus is out at a time."""
 _UNKNOWN_PERIOD_NS = 10 * UNIT_NS["ms"]
@@ -28,11 +36,11 @@ _RESPONDER_PERIOD_NS = 250 * UNIT_NS["us"]
 def config_for(bench: Bench) -> TimestamperConfig:
     """Return the board's settings. They name each input by the signal that it usually has."""
     described = bench.timestamper
-    inputs = {signal: SIGNALS[int(number)] for signal, number in bench.wiring.items()}
+    inputs = {signal: _INPUTS[int(number)] for signal, number in bench.wiring.items()}
     edges = {inputs[signal]: edge for signal, edge in DEFAULT_EDGES.items() if signal in inputs}
     stimulus = trigger = None
     if "stimulus" in inputs:
-        responds = bench.master.kind == "respond"
+        responds = bench.master_driver.responds
         period_ns = _RESPONDER_PERIOD_NS if responds else bench.period or _UNKNOWN_PERIOD_NS
         wait_ns = min(max(_STIMULUS_PERIODS * period_ns, UNIT_NS["ms"]), 15 * UNIT_NS["s"])
         stimulus = StimulusConfig(minimum=wait_ns, spread=wait_ns)
@@ -40,14 +48,14 @@ def config_for(bench: Bench) -> TimestamperConfig:
         trigger = TriggerConfig.model_validate(
             {
                 "input": inputs[bench.cycle_signal],
-                "edge": "falling" if bench.cycle_signal == "irq" else "both",
+                "edge": default_edge(bench.cycle_signal),
                 "minimum": described.trigger_window[0],
                 "maximum": described.trigger_window[1],
             }
         )
     return TimestamperConfig.model_validate(
         {
-            "edges": dict.fromkeys(SIGNALS, "off") | edges,
+            "edges": dict.fromkeys(_INPUTS, "off") | edges,
             "filter": [inputs[signal] for signal in described.glitch_filter],
             "decode_tags": "tag" in inputs,
             "reference": described.reference or "none",
@@ -65,6 +73,17 @@ def _unfiltered(config: TimestamperConfig) -> TimestamperConfig:
 class Fpga(Instrument):
     """Records the stream, and follows the cycle in it."""
 
+    keys: ClassVar[tuple[str, ...]] = (
+        *("device", "board", "reference"),
+        *("glitch_filter", "trigger_window"),
+    )
+    times_periods = True
+    first_aid = "`make load BOARD=...` loads a board's bitstream."
+    _fixed_signals: ClassVar[tuple[str, ...]] = ("tag", "stimulus", "reference")
+    """The logic behind these inputs serves no other signal, and no other input has it."""
+    _start_s = 5
+    _patience_s = 30
+
     def __init__(
         self, bench: Bench, writer: RunWriter, simulated_port: Path | None, *, every_edge: bool
     ) -> None:
@@ -72,26 +91,78 @@ class Fpga(Instrument):
         super().__init__(writer.path / files.STREAM)
         self._bench, self._manifest = bench, writer.manifest
         self._port = simulated_port or bench.resolve(bench.timestamper.device or "")
-        self._patience_s = _SILENT_MODEL_S if bench.virtual else _SILENT_BOARD_S
         config = config_for(bench)
         self._channels = {signal: int(number) for signal, number in bench.wiring.items()}
         if every_edge:
             config = _unfiltered(config)
-            self._channels = {signal: number for number, signal in enumerate(SIGNALS)}
-        timeout_s = 60 if bench.virtual else 5
-        self._recorder = Recorder(self._port, config, self._path, timeout_s=timeout_s)
+            self._channels = {signal: number for number, signal in enumerate(_INPUTS)}
+        self._recorder = Recorder(self._port, config, self._path, timeout_s=self._start_s)
         signals = {number: signal for signal, number in bench.wiring.items()}
         self._decoder = StreamDecoder(
-            [signals.get(number) for number in range(len(SIGNALS))], [bench.cycle_signal]
+            [signals.get(number) for number in range(len(_INPUTS))], [bench.cycle_signal]
         )
-        self._tick_hz = 0
+        self._board, self._tick_hz = "", 0
         self._events = 0
         self._first_ticks: int | None = None
         # Our master already cycles before OP, but its warm-up counts from its first counter.
-        self._waits_for_tag = bench.master.kind == "builtin" and "tag" in bench.wiring
+        self._waits_for_tag = bench.master_driver.ours and "tag" in bench.wiring
         self._origin_ticks: int | None = None
         self._last_ticks = self._end_ticks = self._longest_ticks = 0
         self._heard_s = time.monotonic()
+
+    @classmethod
+    def check(cls, table: Timestamper) -> None:
+        if "device" in cls.keys and table.device is None:
+            raise ValueError('needs its serial port; add device = "/dev/ttyUSB0" or the like')
+        if table.trigger_window and table.trigger_window[0] >= table.trigger_window[1]:
+            raise ValueError("trigger_window is the shortest period, then a longer one")
+        if any(0 < time_ns < 100 or time_ns > 4e9 for time_ns in table.trigger_window or ()):
+            raise ValueError("trigger_window takes times from 100ns to 4s, or 0 as its first")
+
+    @classmethod
+    def check_channels(cls, bench: Bench) -> None:
+        for signal, source in bench.channels.items():
+            if source not in range(len(_INPUTS)):
+                raise ValueError(f"channels.{signal}: write an input's number, 0 to 7")
+            if signal in cls._fixed_signals and source != _INPUTS.index(signal):
+                raise ValueError(f"channels.{signal}: can only be input {_INPUTS.index(signal)}")
+        wired = bench.wiring
+        for signal in bench.timestamper.glitch_filter:
+            if signal not in wired:
+                raise ValueError(
+                    f"timestamper.glitch_filter: {signal!r} is none of {', '.join(wired)}"
+                )
+        if ("reference" in wired) != (bench.timestamper.reference is not None):
+            raise ValueError("channels.reference and timestamper.reference go together")
+
+    @classmethod
+    def locks(cls, bench: Bench) -> Iterable[str]:
+        if (device := bench.timestamper.device) is not None:
+            yield f"the timestamper {os.path.realpath(bench.resolve(device))}"
+
+    @classmethod
+    def standard_wiring(cls, bench: Bench) -> dict[str, int | str]:
+        wanted = [*bench.master_driver.signals, *["reference"] * bool(bench.timestamper.reference)]
+        return {signal: _INPUTS.index(signal) for signal in wanted}
+
+    @classmethod
+    def create(
+        cls,
+        bench: Bench,
+        writer: RunWriter,
+        scratch: Path,
+        simulated_port: Path | None,
+        *,
+        every_edge: bool,
+    ) -> Instrument:
+        return cls(bench, writer, simulated_port, every_edge=every_edge)
+
+    @property
+    def channels(self) -> Mapping[str, int | str]:
+        return self._channels
+
+    def describe(self) -> str:
+        return f"{self._board} timestamper, {1e9 / self._tick_hz:.3g} ns a tick"
 
     def start(self) -> None:
         found = self._recorder.start()
@@ -101,7 +172,7 @@ class Fpga(Instrument):
                 f"timestamper.board is {wanted}, but {self._port} has the bitstream of "
                 f"{found.board}; correct the bench file, or load the other bitstream"
             )
-        self._tick_hz = found.tick_hz
+        self._board, self._tick_hz = found.board, found.tick_hz
         self._manifest.files.stream = files.STREAM
         self._manifest.channels = self._channels
         self._manifest.instrument = {"board": found.board, "tick_hz": found.tick_hz}
@@ -114,12 +185,7 @@ class Fpga(Instrument):
                 self._last_ticks = max(self._last_ticks, chunk.gaps[-1].end_ticks)
             if self._waits_for_tag and self._origin_ticks is None and chunk.tags:
                 self._origin_ticks = int(chunk.tags.ticks[0])
-            if (edges := chunk.edges.get(signal)) is None:
-                continue
-            ticks = edges.ticks
-            if signal == "irq" and edges.rising is not None:
-                ticks = ticks[np.logical_not(edges.rising)]
-            if len(ticks):
+            if len(ticks := edge_ticks(chunk.edges.get(signal), default_edge(signal))):
                 self._take(ticks)
         if self._first_ticks is None:
             return Activity(0)
@@ -171,3 +237,15 @@ class Fpga(Instrument):
 
     def _ns(self, ticks: int) -> int:
         return max(ticks, 0) * UNIT_NS["s"] // self._tick_hz
+
+
+class SimulatedFpga(Fpga):
+    """The same logic under Verilator, on a pseudo-terminal. Its wires cannot be moved."""
+
+    keys = ("glitch_filter", "trigger_window")
+    virtual = True
+    first_aid = ""
+    _fixed_signals = _INPUTS
+    # It shares a machine that may be under any load.
+    _start_s = 60
+    _patience_s = 300

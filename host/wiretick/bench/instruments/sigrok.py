@@ -1,19 +1,25 @@
 """Any logic analyser that sigrok drives. Its samples are kept as VCD, which holds only edges."""
 
+from __future__ import annotations
+
 import re
 import shutil
 import time
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child, tethered
-from wiretick.bench.description import Bench
 from wiretick.bench.instruments.base import Instrument
 from wiretick.errors import UsageError
 from wiretick.inputs.options import parse_rate
 from wiretick.runs import RunWriter, files
 from wiretick.units import UNIT_NS
+
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench, Timestamper
 
 _START_S = 30
 _LAG_NS = UNIT_NS["s"]
@@ -26,9 +32,12 @@ _TIME = re.compile(rb"^#(\d+)", re.MULTILINE)
 class Analyser(Instrument):
     """Runs sigrok-cli, and follows the cycle in what it writes."""
 
+    keys = ("driver", "sample_rate")
+
     def __init__(self, bench: Bench, writer: RunWriter, scratch: Path) -> None:
         super().__init__(writer.path / files.ANALYSER)
         self._bench, self._manifest, self._scratch = bench, writer.manifest, scratch
+        self._rate_hz = int(parse_rate(bench.timestamper.sample_rate) or 0)
         self._child: Child | None = None
         self._unread = b""
         self._change: re.Pattern[bytes] | None = None
@@ -37,11 +46,51 @@ class Analyser(Instrument):
         self._last_step = self._end_step = 0
         self._grew_ns = time.monotonic_ns()
 
+    @classmethod
+    def check(cls, table: Timestamper) -> None:
+        if table.driver is None:
+            raise ValueError('needs a driver; add driver = "fx2lafw", or another of sigrok-cli -L')
+        if parse_rate(table.sample_rate) is None:
+            raise ValueError(f"sample_rate {table.sample_rate!r} is not a rate such as 24MHz")
+
+    @classmethod
+    def check_channels(cls, bench: Bench) -> None:
+        if not bench.channels:
+            raise ValueError("""channels: name the analyser's channels, as in irq = "D0\"""")
+        for signal, source in bench.channels.items():
+            if not re.fullmatch(r"[\w .]+", str(source)):
+                raise ValueError(
+                    f'channels.{signal}: write a channel of the analyser, such as "D0"'
+                )
+
+    @classmethod
+    def locks(cls, bench: Bench) -> Iterable[str]:
+        if bench.timestamper.driver != "demo":  # each process has a demo device of its own
+            yield f"the analyser {bench.timestamper.driver}"
+
+    @classmethod
+    def create(
+        cls,
+        bench: Bench,
+        writer: RunWriter,
+        scratch: Path,
+        simulated_port: Path | None,
+        *,
+        every_edge: bool,
+    ) -> Instrument:
+        return cls(bench, writer, scratch)
+
+    @property
+    def channels(self) -> Mapping[str, int | str]:
+        return self._bench.wiring
+
+    def describe(self) -> str:
+        return f"{self._bench.timestamper.driver} at {self._rate_hz:,} Hz"
+
     def start(self) -> None:
-        bench, described = self._bench, self._bench.timestamper
+        bench, described, rate_hz = self._bench, self._bench.timestamper, self._rate_hz
         if shutil.which("sigrok-cli") is None:
             raise UsageError("a bench with a sigrok analyser needs sigrok-cli; install it")
-        rate_hz = int(parse_rate(described.sample_rate) or 0)
         # `--continuous` would end at once, taking its closed input for a key press.
         longest_ns = bench.master.start_timeout + bench.warmup + 2 * bench.duration + _SPARE_NS
         options = {
@@ -62,7 +111,7 @@ class Analyser(Instrument):
                 raise UsageError(f"the analyser did not start: {self._child.fate()}")
         self._manifest.files.input = files.ANALYSER
         self._manifest.options.channel = bench.cycle_signal
-        self._manifest.instrument = {"driver": described.driver, "sample_rate_hz": rate_hz}
+        self._manifest.instrument = {"driver": str(described.driver), "sample_rate_hz": rate_hz}
 
     def activity(self) -> Activity:
         assert self._change is not None

@@ -1,4 +1,4 @@
-"""Starts each kind of master, watches it, and says how it ended."""
+"""The kinds of master. Each has a driver, which starts it, watches it, and says how it ended."""
 
 import contextlib
 import os
@@ -7,11 +7,19 @@ from collections.abc import Iterator
 
 from wiretick.bench.machine import Machine
 from wiretick.bench.masters.base import Ending, MasterDriver, Setting
-from wiretick.bench.masters.others import OtherMaster
-from wiretick.bench.masters.ours import OurMaster, warmup_cycles
+from wiretick.bench.masters.others import OtherMaster, WatchedMaster
+from wiretick.bench.masters.ours import OurMaster, Responder, warmup_cycles
 from wiretick.errors import BenchError
 
-__all__ = ["Ending", "MasterDriver", "Setting", "master_for", "warmup_cycles"]
+__all__ = ["MASTERS", "Ending", "MasterDriver", "Setting", "master_for", "warmup_cycles"]
+
+MASTERS: dict[str, type[MasterDriver]] = {
+    "builtin": OurMaster,
+    "command": OtherMaster,
+    "watched": WatchedMaster,
+    "respond": Responder,
+}
+"""By the bench file's `master.kind`."""
 
 
 @contextlib.contextmanager
@@ -19,12 +27,12 @@ def master_for(setting: Setting) -> Iterator[MasterDriver]:
     """Start the bench's master, and end it with the block."""
     described = setting.bench.master
     machine = Machine(described.ssh, described.ssh_options)
-    kind = OurMaster if described.kind in ("builtin", "respond") else OtherMaster
+    driver = setting.bench.master_driver
     with contextlib.ExitStack() as cleanup:
-        if described.ssh is None or described.kind == "watched":
-            master = kind(setting, machine, os.fspath(setting.folder.absolute()))
+        if described.ssh is None or not driver.launched:
+            master = driver(setting, machine, os.fspath(setting.folder.absolute()))
         else:
-            master = kind(setting, machine, _make_workplace(machine))
+            master = driver(setting, machine, _make_workplace(machine))
             cleanup.callback(_remove_workplace, master, machine)
         cleanup.callback(master.stop)
         master.launch()

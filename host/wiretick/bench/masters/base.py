@@ -1,20 +1,25 @@
 """What every kind of master has in common."""
 
+from __future__ import annotations
+
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.cable import inherited
 from wiretick.bench.child import Child, tethered
-from wiretick.bench.description import Bench
 from wiretick.bench.machine import SSH_FAILED, Machine
 from wiretick.errors import BenchError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS, format_ns
+
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench
+    from wiretick.runs.manifest import Manifest, StoredStatus
 
 HUNG_NS = 3 * UNIT_NS["s"]
 _FINGERPRINT = '[ ! -e "$1" ] || stat -Lc "%i %s %y" -- "$1"'
@@ -38,11 +43,28 @@ class Ending:
     outcome: Literal["finished", "interrupted", "stopped", "unknown"]
     cause: str | None = None
     invalid_reasons: list[str] = field(default_factory=list)
-    status: dict[str, Any] | None = None
+    status: StoredStatus | None = None
 
 
 class MasterDriver(ABC):
-    """One master for one run."""
+    """One master for one run.
+
+    The class holds the rules of its kind, which apply as soon as a bench file is read. Unless a
+    driver says otherwise, its master is somebody else's, and the run starts it.
+    """
+
+    keys: ClassVar[tuple[str, ...]] = ()
+    """The keys of `[master]` that it takes, beside those that every kind does."""
+    signals: ClassVar[tuple[str, ...]] = ("irq", "cycle", "tag", "echo", "sync0", "stimulus")
+    """Those that are recorded where the bench file names none."""
+    default_period_ns: ClassVar[int | None] = None
+    """None leaves it to be inferred."""
+    launched: ClassVar[bool] = True
+    """The run starts it, and ends it."""
+    ours: ClassVar[bool] = False
+    """It is our cyclic master: we set its tunings, and it counts its cycles from 1 in OP."""
+    responds: ClassVar[bool] = False
+    """It has no cycle and no bus, but answers the stimulus on a pin."""
 
     def __init__(self, setting: Setting, machine: Machine, workplace: str) -> None:
         self.started = False
@@ -58,6 +80,41 @@ class MasterDriver(ABC):
         self._earlier: dict[str, str] = {}
         """The fingerprint of each file that was there before it started."""
         self._began_ns = time.monotonic_ns()
+
+    @classmethod
+    @abstractmethod
+    def check(cls, bench: Bench) -> None:
+        """Raise `ValueError`, with the key and the fix, for a bench that it cannot work on."""
+
+    @classmethod
+    def prepare(cls, bench: Bench, manifest: Manifest) -> None:
+        """Note what is known of it before it starts."""
+        manifest.conditions.duration_ns = bench.duration
+
+    @classmethod
+    def locked_to_dc(cls, bench: Bench) -> bool | None:
+        """Whether it follows the distributed clock, if that is known."""
+        return bench.master.locked_to_dc
+
+    @classmethod
+    def on_the_wire(cls, bench: Bench) -> bool:
+        """Whether it does anything that the instrument can see."""
+        return True
+
+    @classmethod
+    def own_cpu(cls, bench: Bench) -> int | None:
+        """The CPU of this machine that it keeps for itself."""
+        return None
+
+    @classmethod
+    def reaches_only_probes(cls, bench: Bench) -> bool:
+        """Whether starting it cannot take anything but a probe to OP."""
+        return False
+
+    @classmethod
+    def for_survey(cls, bench: Bench) -> Bench:
+        """Return the bench as it best shows the doctor its wires."""
+        return bench
 
     @abstractmethod
     def launch(self) -> None:

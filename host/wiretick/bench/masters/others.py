@@ -1,8 +1,11 @@
 """Other people's masters: a command that we start, or a box that we only watch."""
 
+from __future__ import annotations
+
 import os
 import re
 import time
+from typing import TYPE_CHECKING, ClassVar
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
@@ -11,18 +14,31 @@ from wiretick.errors import BenchError, UsageError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS, format_ns
 
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench
+
 _PLACEHOLDER = re.compile(r"\{(interface|host_log|host_stats|period_ns|duration_s|bench_dir)\}")
 
 
 class OtherMaster(MasterDriver):
-    """Someone else's master, which we start or only watch. The wire says how far it is."""
+    """Someone else's master, which a command starts. Only the wire says how far it is."""
 
+    keys: ClassVar[tuple[str, ...]] = ("command", "host_log", "host_stats", "locked_to_dc")
     _gone_ns: int | None = None
+
+    @classmethod
+    def check(cls, bench: Bench) -> None:
+        if not bench.master.command:
+            raise ValueError(
+                'master: needs its words; add command = ["./my-master", "{interface}"]'
+            )
 
     def launch(self) -> None:
         self._earlier = {path: self._fingerprint(path) for path in self.outputs().values()}
-        if self._bench.master.kind == "watched":
-            return
+        if self._bench.master.command:
+            self._spawn(self._command())
+
+    def _command(self) -> list[str]:
         bench, link = self._bench, self._setting.link
         if isinstance(link, int):
             raise BenchError(
@@ -44,7 +60,7 @@ class OtherMaster(MasterDriver):
                 raise UsageError(f"master.command uses {match[0]}, so the bench needs {key}")
             return str(values[match[1]])
 
-        self._spawn([_PLACEHOLDER.sub(fill, word) for word in bench.master.command])
+        return [_PLACEHOLDER.sub(fill, word) for word in bench.master.command]
 
     def outputs(self) -> dict[str, str]:
         master = self._bench.master
@@ -94,3 +110,19 @@ class OtherMaster(MasterDriver):
         if self._bench.virtual:  # no wire can come loose there
             return Ending("stopped", "the master stopped sending")
         return Ending("unknown")
+
+
+class WatchedMaster(OtherMaster):
+    """One that has no command, since it is running already. It may be a closed box."""
+
+    keys = ("host_log", "host_stats", "locked_to_dc")
+    launched = False
+
+    @classmethod
+    def reaches_only_probes(cls, bench: Bench) -> bool:
+        return True  # nothing is started
+
+    @classmethod
+    def check(cls, bench: Bench) -> None:
+        if bench.system.shield:
+            raise ValueError("system.shield: needs a master that the run starts")

@@ -1,17 +1,26 @@
 """Our own master and responder."""
 
-import time
-from pathlib import Path
+from __future__ import annotations
 
-from wiretick import master as ours
+import os
+import time
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from wiretick import master as programs
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
-from wiretick.bench.description import Bench
 from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver
 from wiretick.errors import BenchError, ExitStatus, UsageError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS
 
+if TYPE_CHECKING:
+    from wiretick.bench.description import Bench
+    from wiretick.runs.manifest import Manifest, StoredStatus
+
+_Status = programs.MasterStatus | programs.RespondStatus
 _STATUS = "master-status.json"
 _HUNG_UNWATCHED_NS = 60 * UNIT_NS["s"]
 """Without an instrument to confirm it, a master may only be starved."""
@@ -23,46 +32,36 @@ def warmup_cycles(bench: Bench) -> int:
     return -(-bench.warmup // bench.period)
 
 
-class OurMaster(MasterDriver):
+class _OurProgram(MasterDriver):
     """`wiretick-master` or `wiretick-respond`, which keep a status file and end by themselves."""
 
+    keys: ClassVar[tuple[str, ...]] = ("options", "program")
     _changed: tuple[object, int] = (None, 0)
     _asked_ns = 0
-    _status: ours.MasterStatus | ours.RespondStatus | None = None
+    _status: _Status | None = None
+
+    @classmethod
+    def own_cpu(cls, bench: Bench) -> int | None:
+        options = bench.master.options
+        if bench.master.ssh or "C" not in options.tuning:
+            return None
+        return max(os.sched_getaffinity(0)) if options.cpu is None else options.cpu
+
+    @classmethod
+    def reaches_only_probes(cls, bench: Bench) -> bool:
+        return not bench.master.options.allow_slaves
+
+    @abstractmethod
+    def _command(self) -> list[str]: ...
+
+    @abstractmethod
+    def _parse_status(self, path: Path) -> _Status | None: ...
 
     def launch(self) -> None:
-        bench, link = self._bench, self._setting.link
-        options = bench.master.options
-        if bench.master.kind == "respond":
-            gpio = bench.master.gpio
-            line = ours.GpioLines(Path(gpio.chip), gpio.input, gpio.output) if gpio else link
-            assert isinstance(line, ours.GpioLines | int)
-            command = ours.respond_command(
-                options,
-                link=line,
-                duration_ns=bench.warmup + bench.duration,
-                status=self._place(_STATUS),
-            )
-        else:
-            assert bench.period is not None
-            counted = bench.virtual or "count" in bench.slave.model_fields_set
-            command = ours.command(
-                options,
-                period_ns=bench.period,
-                cycles=bench.duration // bench.period,
-                warmup_cycles=warmup_cycles(bench),
-                expected_slaves=bench.slave.total if counted else None,
-                link=link,
-                log=self._place(files.HOST_LOG),
-                status=self._place(_STATUS),
-            )
+        command = self._command()
         if self._machine.ssh is not None:
-            command[0] = bench.master.program or Path(command[0]).name
+            command[0] = self._bench.master.program or Path(command[0]).name
         self._spawn(command)
-
-    def outputs(self) -> dict[str, str]:
-        logs = self.started and self._bench.master.kind == "builtin"
-        return {files.HOST_LOG: self._place(files.HOST_LOG)} if logs else {}
 
     def look(self, seen: Activity) -> None:
         assert self._child is not None
@@ -88,7 +87,7 @@ class OurMaster(MasterDriver):
         stalled = now_ns - self._changed[1] > self._patience_ns(least_ns)
         if not (quiet and stalled and status and status.state != "finished"):
             return
-        if isinstance(status, ours.MasterStatus):
+        if isinstance(status, programs.MasterStatus):
             if status.progress != 1:
                 self.ending = Ending("stopped", f"the master hung at cycle {place}")
         elif (seen.since_first_ns or 0) > whole_ns + HUNG_NS:
@@ -99,7 +98,8 @@ class OurMaster(MasterDriver):
         ending = super().collect()
         self._read_status()
         (self._setting.folder / _STATUS).unlink(missing_ok=True)
-        ending.status = self._status.model_dump(mode="json") if self._status else None
+        if self._status:
+            ending.status = cast("StoredStatus", self._status.model_dump(mode="json"))
         return ending
 
     def _judge_end(self, child: Child) -> Ending:
@@ -126,7 +126,89 @@ class OurMaster(MasterDriver):
                 path.write_text(self._machine.run(["cat", "--", self._place(_STATUS)]))
             except (BenchError, OSError):
                 return
-        read = (
-            ours.read_respond_status if self._bench.master.kind == "respond" else ours.read_status
+        self._status = self._parse_status(path) or self._status
+
+
+class OurMaster(_OurProgram):
+    """`wiretick-master`."""
+
+    default_period_ns = UNIT_NS["ms"]
+    ours = True
+
+    @classmethod
+    def check(cls, bench: Bench) -> None:
+        if not bench.virtual and cls.on_the_wire(bench) and bench.master.interface is None:
+            raise ValueError(
+                'master.interface: no interface is used unless it is named; add interface = "eth1"'
+            )
+
+    @classmethod
+    def prepare(cls, bench: Bench, manifest: Manifest) -> None:
+        super().prepare(bench, manifest)
+        manifest.conditions.first_cycle = warmup_cycles(bench) + 1
+        manifest.files.host_log = files.HOST_LOG
+
+    @classmethod
+    def locked_to_dc(cls, bench: Bench) -> bool | None:
+        return bench.master.options.dc == "lock"
+
+    @classmethod
+    def on_the_wire(cls, bench: Bench) -> bool:
+        return bench.master.options.bus
+
+    @classmethod
+    def for_survey(cls, bench: Bench) -> Bench:
+        """It drives every signal, at a pace that the link can carry undecoded."""
+        allowed = bench.master.options.allow_slaves
+        options = programs.MasterOptions(tuning="P", dc="free", allow_slaves=allowed)
+        master = bench.master.model_copy(update={"options": options})
+        return bench.model_copy(update={"period": UNIT_NS["ms"], "master": master})
+
+    def outputs(self) -> dict[str, str]:
+        return {files.HOST_LOG: self._place(files.HOST_LOG)} if self.started else {}
+
+    def _command(self) -> list[str]:
+        bench = self._bench
+        assert bench.period is not None
+        counted = bench.virtual or "count" in bench.slave.model_fields_set
+        return programs.command(
+            bench.master.options,
+            period_ns=bench.period,
+            cycles=bench.duration // bench.period,
+            warmup_cycles=warmup_cycles(bench),
+            expected_slaves=bench.slave.total if counted else None,
+            link=self._setting.link,
+            log=self._place(files.HOST_LOG),
+            status=self._place(_STATUS),
         )
-        self._status = read(path) or self._status
+
+    def _parse_status(self, path: Path) -> _Status | None:
+        return programs.read_status(path)
+
+
+class Responder(_OurProgram):
+    """`wiretick-respond`."""
+
+    keys = (*_OurProgram.keys, "gpio")
+    signals = ("stimulus", "response")
+    responds = True
+
+    @classmethod
+    def check(cls, bench: Bench) -> None:
+        if not bench.virtual and bench.master.gpio is None:
+            raise ValueError("master.gpio: is missing; add its chip, input and output")
+
+    def _command(self) -> list[str]:
+        bench, gpio = self._bench, self._bench.master.gpio
+        line = programs.GpioLines(Path(gpio.chip), gpio.input, gpio.output) if gpio else None
+        link = line or self._setting.link
+        assert isinstance(link, programs.GpioLines | int)
+        return programs.respond_command(
+            bench.master.options,
+            link=link,
+            duration_ns=bench.warmup + bench.duration,
+            status=self._place(_STATUS),
+        )
+
+    def _parse_status(self, path: Path) -> _Status | None:
+        return programs.read_respond_status(path)
