@@ -1,31 +1,34 @@
 """A seeded model of each fault, with varied sizes and noise. The model gives each run its label."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from rig.synthetic.runs import simulate
 
 from wiretick.analysis import Options, analyze
 from wiretick.data import Conditions
+from wiretick.data.summary import Finding
 from wiretick.errors import UsageError
 
 HEALTHY = "healthy"
 
 
-def _log_uniform(rng, low, high):
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 class Draw:
     """A healthy run of random period, length, jitter, drift and instrument. A fault changes it."""
 
-    def __init__(self, seed):
+    def __init__(self, seed: int | Sequence[int]) -> None:
         rng = self.rng = np.random.default_rng(seed)
         self.period_ns = int(rng.choice([250_000, 500_000, 1_000_000, 1_000_000, 2_000_000]))
         self.cycles = int(rng.integers(8_000, 20_000))
         self.jitter_ns = _log_uniform(rng, 200, 6_000)
-        self.scenario = {
+        self.scenario: dict[str, Any] = {
             "seed": int(rng.integers(2**31)),
             "period_ns": self.period_ns,
             "schedule": rng.choice(["skip", "catch up"]),
@@ -37,36 +40,39 @@ class Draw:
             "wander_period_s": rng.uniform(60, 600),
             "tick_ns": [Fraction(2), Fraction(125, 18), Fraction(125, 3)][rng.integers(3)],
         }
-        self.capture = {"log": rng.random() < 0.7, "kind": rng.choice(["stream", "pins", "times"])}
-        self.conditions = {}
+        self.capture: dict[str, Any] = {
+            "log": rng.random() < 0.7,
+            "kind": rng.choice(["stream", "pins", "times"]),
+        }
+        self.conditions: dict[str, Any] = {}
         self.stated = rng.random() < 0.7
 
-    def some_cycles(self, fewest, most):
+    def some_cycles(self, fewest: int, most: int) -> list[int]:
         """Well apart, and at no fixed interval."""
         count = int(self.rng.integers(fewest, most + 1))
-        return (self.rng.choice(np.arange(2, self.cycles // 151 - 1), count, replace=False) * 151
-                + self.rng.integers(0, 50, count)).tolist()  # fmt: skip
+        slots = self.rng.choice(np.arange(2, self.cycles // 151 - 1), count, replace=False)
+        return [int(cycle) for cycle in slots * 151 + self.rng.integers(0, 50, count)]
 
-    def every(self, interval_ns, size):
+    def every(self, interval_ns: float, size: Callable[[], float]) -> dict[int, float]:
         start_ns = self.rng.uniform(0.2, 1) * interval_ns
         times_ns = np.arange(start_ns, (self.cycles - 400) * self.period_ns, interval_ns)
         return {int(time_ns // self.period_ns) + 1: size() for time_ns in times_ns}
 
-    def needs_log(self):
+    def needs_log(self) -> None:
         self.capture["log"] = True
 
-    def needs_sync0(self, margin_ns):
+    def needs_sync0(self, margin_ns: float) -> None:
         self.scenario["sync0_margin_ns"] = margin_ns
         self.capture["kind"] = self.rng.choice(["stream", "pins"])
 
-    def findings(self):
+    def findings(self) -> Sequence[Finding]:
         run = simulate(cycles=self.cycles, **self.scenario)
         capture = run.capture(conditions=Conditions(**self.conditions), **self.capture)
         options = Options(period_ns=self.period_ns if self.stated else None)
         return analyze(capture, options).summary.findings
 
 
-def healthy(d):
+def healthy(d: Draw) -> None:
     if d.rng.random() < 0.4:
         d.needs_sync0(d.rng.uniform(0.3, 0.7) * d.period_ns)
     if d.rng.random() < 0.3:  # a tail heavier than the model's own
@@ -80,30 +86,30 @@ def healthy(d):
         d.conditions["environment"] = {"idle": {"exit_latency_us": d.rng.choice([2.0, 133.0])}}
 
 
-def phase_ramp(d):
+def phase_ramp(d: Draw) -> None:
     d.needs_sync0(d.rng.uniform(0, 1) * d.period_ns)
     d.scenario["sync0_ppm"] = d.rng.choice([-1, 1]) * _log_uniform(d.rng, 8, 150)
 
 
-def low_sync_margin(d):
+def low_sync_margin(d: Draw) -> None:
     d.needs_sync0(d.rng.uniform(-3, 3) * d.jitter_ns % d.period_ns)
 
 
-def loop_hunting(d):
+def loop_hunting(d: Draw) -> None:
     d.needs_sync0(d.period_ns / 2)
     swing_ns = _log_uniform(d.rng, max(20_000, 5 * d.jitter_ns), d.period_ns / 5)
     turn = 2 * np.pi * d.rng.uniform(2.5, 20) / d.cycles
     d.scenario["stall"] = lambda cycle, _: swing_ns * (1 + np.sin(cycle * turn))
 
 
-def relative_sleep(d):
+def relative_sleep(d: Draw) -> None:
     d.scenario["schedule"] = "relative"
     slow = _log_uniform(d.rng, 0.003, 0.06)
     d.scenario["work"] = lambda *_: max(slow * d.period_ns - 9_500 - 2 * d.jitter_ns, 0)
     d.stated |= d.period_ns < 500_000  # the model's least delay is then beyond 6 %
 
 
-def overrun(d):
+def overrun(d: Draw) -> None:
     length_ns = d.rng.uniform(1.2, 6) * d.period_ns
     if d.rng.random() < 0.5:
         d.scenario["work"] = lambda cycle, rng: length_ns * rng.uniform(1, 1.2, len(cycle))
@@ -113,7 +119,7 @@ def overrun(d):
         d.scenario["work"] = {c: length_ns * d.rng.uniform(1, 1.5) for c in d.some_cycles(2, 30)}
 
 
-def compute_before_send(d):
+def compute_before_send(d: Draw) -> None:
     d.needs_log()
     longest_ns = _log_uniform(d.rng, 80_000, 0.7 * d.period_ns)
     share = d.rng.choice([1, 1, 0.3, 0.03])
@@ -122,7 +128,7 @@ def compute_before_send(d):
     )
 
 
-def slow_receive(d):
+def slow_receive(d: Draw) -> None:
     d.needs_log()
     extra_ns = d.rng.uniform(100_000, 300_000)
     if extra_ns < 200_000 or d.rng.random() < 0.5:
@@ -130,20 +136,20 @@ def slow_receive(d):
     d.scenario["receive"] = lambda cycle, rng: extra_ns * rng.uniform(0.95, 1.1, len(cycle))
 
 
-def transmit_delay(d):
+def transmit_delay(d: Draw) -> None:
     d.needs_log()
     size_ns = _log_uniform(d.rng, 15_000, 0.8 * d.period_ns)
     d.scenario["delay"] = {c: size_ns * d.rng.uniform(0.7, 1) for c in d.some_cycles(1, 30)}
     if d.rng.random() < 0.3:
-        d.scenario["delay"] = d.every(d.rng.integers(50, 900) * d.period_ns, lambda: size_ns)
+        d.scenario["delay"] = d.every(int(d.rng.integers(50, 900)) * d.period_ns, lambda: size_ns)
 
 
-def frame_loss(d):
+def frame_loss(d: Draw) -> None:
     d.needs_log()
     d.scenario[d.rng.choice(["lost_frames", "lost_replies"])] = d.some_cycles(1, 20)
 
 
-def tick_stall(d):
+def tick_stall(d: Draw) -> None:
     tick_ns = d.rng.choice([4e6, 4e6, 1e7])
     d.scenario["stall"] = {
         cycle: tick_ns * d.rng.integers(1, 3) + d.rng.uniform(0, 60_000)
@@ -151,7 +157,7 @@ def tick_stall(d):
     }
 
 
-def idle_states(d):
+def idle_states(d: Draw) -> None:
     exit_us = d.rng.choice([40.0, 70.0, 133.0])
     d.conditions |= {"environment": {"idle": {"exit_latency_us": exit_us}}, "load": "none"}
     share = d.rng.uniform(0.05, 0.9)
@@ -160,16 +166,16 @@ def idle_states(d):
     )
 
 
-def watchdog_risk(d):
+def watchdog_risk(d: Draw) -> None:
     d.scenario["stall"] = {c: d.rng.uniform(60e6, 150e6) for c in d.some_cycles(1, 3)}
 
 
-def master_stopped(d):
+def master_stopped(d: Draw) -> None:
     d.conditions["master_outcome"] = "stopped"
     d.capture |= {"kind": "stream", "silence_ns": d.rng.uniform(0.5e9, 5e9)}
 
 
-def periodic_interference(d):
+def periodic_interference(d: Draw) -> None:
     size_ns = _log_uniform(d.rng, max(20_000, 15 * d.jitter_ns), 1.5 * d.period_ns)
     interval_ns = _log_uniform(d.rng, 20, d.cycles / 7) * d.period_ns
     d.scenario["stall"] = d.every(interval_ns, lambda: size_ns * d.rng.uniform(0.8, 1.2))
@@ -177,12 +183,12 @@ def periodic_interference(d):
         d.scenario["stall"] |= {c: d.rng.uniform(0.3, 2) * size_ns for c in d.some_cycles(1, 3)}
 
 
-def rt_throttling(d):
+def rt_throttling(d: Draw) -> None:
     d.cycles = max(d.cycles, int(3.5e9 // d.period_ns))
     d.scenario["stall"] = d.every(1e9, lambda: d.rng.uniform(47e6, 52e6))
 
 
-def clock_step(d):
+def clock_step(d: Draw) -> None:
     cycle = int(d.rng.uniform(0.15, 0.85) * d.cycles)
     sign = d.rng.choice([-1, 1])
     d.scenario["loop_follows_clock"] = not d.capture["log"] or d.rng.random() < 0.5
@@ -194,7 +200,7 @@ def clock_step(d):
         d.scenario["slew_ppm"] = {cycle: sign * _log_uniform(d.rng, 60, 500)}
 
 
-def unexplained(d):
+def unexplained(d: Draw) -> None:
     least_ns = max(60_000, 45 * d.jitter_ns, d.period_ns / 16)
     d.scenario["stall"] = {c: _log_uniform(d.rng, least_ns, 15e6) for c in d.some_cycles(1, 25)}
 
@@ -210,7 +216,7 @@ MODELS = {
 }
 
 
-def _first(label, seed):
+def _first(label: str, seed: int) -> str:
     draw = Draw([seed, list(MODELS).index(label)])
     MODELS[label](draw)
     try:
@@ -219,6 +225,6 @@ def _first(label, seed):
         return "refused"
 
 
-def named_first(label, seeds):
+def named_first(label: str, seeds: Iterable[int]) -> Counter[str]:
     """Count what is named first in the runs with this label."""
     return Counter(_first(label, seed) for seed in seeds)

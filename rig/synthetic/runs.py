@@ -6,11 +6,14 @@ A fault is a dict of nanoseconds by cycle number, or a function of the numbers a
 """
 
 import itertools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
 
 from wiretick.data import (
     ABSENT,
@@ -21,12 +24,18 @@ from wiretick.data import (
     Gap,
     HostChunk,
     HostLog,
+    Int64s,
     Recording,
     Source,
     Tags,
 )
 
-Fault = Mapping[int, float] | Callable
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Fault = Mapping[int, float] | Callable[[Int64s, Generator], ArrayLike]
+Span = tuple[int | None, int | None]
+"""The first cycle and the last. `None` leaves that end open."""
+
 HOST_EPOCH_NS = 1_790_000_000_123_456_789
 WIRE_EPOCH_NS = 250_000_000
 SEND_CALL_NS = 6_000
@@ -75,7 +84,7 @@ class Scenario:
     """A stimulus about once in so many cycles, echoed by the fourth frame after it."""
 
 
-def _sizes(fault, cycle, rng):
+def _sizes(fault: Fault, cycle: Int64s, rng: Generator) -> Floats:
     if callable(fault):
         return np.broadcast_to(fault(cycle, rng), cycle.shape).astype(float)
     sizes = np.zeros(len(cycle))
@@ -84,17 +93,17 @@ def _sizes(fault, cycle, rng):
     return sizes
 
 
-def simulate(scenario=None, **changes):
+def simulate(scenario: Scenario | None = None, **changes: Any) -> "Run":
     return Run(scenario or Scenario(**changes))
 
 
 class Run:
-    def __init__(self, s):
+    def __init__(self, s: Scenario) -> None:
         self.scenario = s
         rng = self._rng = np.random.default_rng(s.seed)
         cycle = s.first_cycle + np.arange(s.cycles)
 
-        def stage(least_ns, jitter_ns, fault):
+        def stage(least_ns: float, jitter_ns: float, fault: Fault) -> Floats:
             return least_ns + rng.gamma(4, jitter_ns / 2, s.cycles) + _sizes(fault, cycle, rng)
 
         wakeup = stage(3_000, s.wakeup_jitter_ns, s.stall)
@@ -109,7 +118,7 @@ class Run:
         error += np.cumsum(np.cumsum(_sizes(s.slew_ppm, cycle, rng))) * 1e-6 * s.period_ns
         stamp_error, true_error = (0, -error) if s.loop_follows_clock else (error, 0)
 
-        def stamp(time_ns):
+        def stamp(time_ns: Floats) -> Int64s:
             return HOST_EPOCH_NS + np.rint(time_ns + stamp_error).astype(np.int64)[sent]
 
         send = wake + compute
@@ -129,7 +138,7 @@ class Run:
         """Whether the frame made an edge."""
         self.tag = self.cycle.copy()
         rows = np.flatnonzero(~lost)
-        owner = {}
+        owner: dict[int, int] = {}
         for index in np.flatnonzero(np.diff(arrival[rows]) < s.dead_ns):
             first, row = owner.get(rows[index], rows[index]), rows[index + 1]
             if arrival[row] - arrival[first] < s.dead_ns:
@@ -139,15 +148,22 @@ class Run:
         self._slave = slave[sent]
         self.ticks = self.to_ticks(self._arrival)
 
-    def to_ticks(self, true_ns):
+    def to_ticks(self, true_ns: Floats) -> Int64s:
         """Read the external clock."""
         s = self.scenario
         turn = 2 * np.pi / (s.wander_period_s * 1e9)
         wander = s.wander_ppm * 1e-6 * (1 - np.cos(true_ns * turn)) / turn
         read_ns = WIRE_EPOCH_NS + true_ns * (1 + s.drift_ppm * 1e-6) + wander
-        return np.floor(read_ns / float(s.tick_ns)).astype(np.int64)
+        return np.asarray(np.floor(read_ns / float(s.tick_ns)), np.int64)
 
-    def capture(self, *, log=True, conditions=None, host=None, **wire):
+    def capture(
+        self,
+        *,
+        log: bool = True,
+        conditions: Conditions | None = None,
+        host: Mapping[str, Any] | None = None,
+        **wire: Any,
+    ) -> Capture:
         """`wire` goes to `recording`, and the dict `host` to `host_log`."""
         return Capture(
             self.recording(**wire),
@@ -155,22 +171,37 @@ class Run:
             conditions=conditions or Conditions(),
         )
 
-    def host_log(self, *, span=(None, None), stamps=None, dropped=(), chunk=4096, **facts):
+    def host_log(
+        self,
+        *,
+        span: Span = (None, None),
+        stamps: Iterable[str] | None = None,
+        dropped: Iterable[int] = (),
+        chunk: int = 4096,
+        **facts: Any,
+    ) -> HostLog:
         """The records of the cycles in `span`, with all of the optional stamps or those named."""
         rows = np.flatnonzero(_in_span(self.cycle, span) & ~np.isin(self.cycle, list(dropped)))
         names = ("deadline_ns", "wake_ns", "receive_ns", "done_ns") if stamps is None else stamps
         columns = {name: getattr(self, name)[rows] for name in ("cycle", "send_ns", *names)}
         columns["dropped_before"] = np.diff(rows, prepend=rows[0] - 1) - 1
 
-        def chunks():
+        def chunks() -> Iterator[HostChunk]:
             for at in range(0, len(rows), chunk):
                 yield HostChunk(**{name: each[at : at + chunk] for name, each in columns.items()})
 
         return HostLog(chunks, **facts)
 
     def recording(
-        self, *, kind="stream", span=(None, None), gaps=(), resets=(), silence_ns=0, chunk=4096
-    ):
+        self,
+        *,
+        kind: str = "stream",
+        span: Span = (None, None),
+        gaps: Iterable[tuple[int, int]] = (),
+        resets: Collection[tuple[int, int]] = (),
+        silence_ns: float = 0,
+        chunk: int = 4096,
+    ) -> Recording:
         """The frames of the cycles in `span`, less those of each (first, last) in `gaps`.
 
         `kind` is `stream` (all pins and tags), `pins` (no tags), `times` or `numbered` (lists).
@@ -206,7 +237,7 @@ class Run:
         end_ticks = int(ticks[-1]) + half + int(silence_ns / s.tick_ns)
         return recording_of(source, edges, tags, losses, end_ticks, chunk)
 
-    def _other_pins(self, arrival):
+    def _other_pins(self, arrival: Floats) -> dict[str, Edges]:
         s, pins = self.scenario, {}
         rng = np.random.default_rng([s.seed, 1])
         if s.sync0_margin_ns is not None:
@@ -224,26 +255,26 @@ class Run:
         return pins
 
 
-def _in_span(cycle, span):
+def _in_span(cycle: Int64s, span: Span) -> Flags:
     first, last = span
     return (cycle >= (cycle[0] if first is None else first)) & (
         cycle <= (cycle[-1] if last is None else last)
     )
 
 
-def _toggling(ticks, *, first=True):
+def _toggling(ticks: Int64s, *, first: bool = True) -> Edges:
     return Edges(ticks, np.arange(len(ticks)) % 2 != first)
 
 
-def _schedule(s, wakeup, busy):
+def _schedule(s: Scenario, wakeup: Floats, busy: Floats) -> tuple[Floats, Floats, Flags]:
     """Return each cycle's deadline and wake-up, and whether it ran."""
     if s.schedule == "relative":
         wake = np.cumsum(wakeup + np.append(0, busy[:-1] + s.period_ns))
         return wake - wakeup, wake, np.ones(s.cycles, bool)
-    deadline = np.arange(s.cycles) * float(s.period_ns)
+    deadline = np.arange(s.cycles, dtype=np.float64) * s.period_ns
     wake, sent = deadline + wakeup, np.ones(s.cycles, bool)
     row = 0
-    for overrun in np.flatnonzero(wakeup + busy > s.period_ns - 3_000):
+    for overrun in np.flatnonzero(wakeup + busy > s.period_ns - 3_000).tolist():
         if overrun < row:
             continue
         free, row = wake[overrun] + busy[overrun], overrun + 1
@@ -256,13 +287,22 @@ def _schedule(s, wakeup, busy):
     return deadline, wake, sent
 
 
-def recording_of(source, edges, tags=None, losses=(), end_ticks=None, chunk=4096):
+def recording_of(
+    source: Source,
+    edges: Mapping[str, Edges],
+    tags: Tags | None = None,
+    losses: Iterable[tuple[int, int, bool]] = (),
+    end_ticks: int | None = None,
+    chunk: int = 4096,
+) -> Recording:
     """Cut whole channels into chunks of `chunk` edges of the first.
 
     Each loss is (start, end, whether the clock restarts), and takes the edges within it.
     """
     gaps, removed = [], 0
-    tables = {name: dict(vars(each)) for name, each in edges.items()}
+    tables: dict[str | None, dict[str, Any]] = {
+        name: dict(vars(each)) for name, each in edges.items()
+    }
     if tags is not None:
         tables[None] = {"ticks": tags.ticks, "value": tags.value}
     for start, end, restarts in losses:
@@ -282,24 +322,30 @@ def recording_of(source, edges, tags=None, losses=(), end_ticks=None, chunk=4096
     last = last if end_ticks is None else max(last, end_ticks - removed)
     bounds = [-(2**63), *lead[chunk::chunk].tolist(), last + 1]
 
-    def chunks(_channels):
+    def chunks(_channels: Collection[str]) -> Iterator[Chunk]:
         for start, end in itertools.pairwise(bounds):
             parts = {}
             for name, table in tables.items():
                 rows = slice(*np.searchsorted(table["ticks"], [start, end]))
                 parts[name] = {key: each[rows] for key, each in table.items() if each is not None}
-            tagged = parts.pop(None, None)
+            tagged = parts.get(None)
             yield Chunk(
-                {name: Edges(**part) for name, part in parts.items()},
+                {name: Edges(**part) for name, part in parts.items() if name is not None},
                 end - 1,
-                tagged and Tags(**tagged),
+                Tags(**tagged) if tagged else None,
                 tuple(gap for gap in gaps if start <= gap.start_ticks < end),
             )
 
     return Recording(source, chunks)
 
 
-def times(ticks, cycle=None, *, tick_ns=1, chunk=4096):
+def times(
+    ticks: ArrayLike,
+    cycle: ArrayLike | None = None,
+    *,
+    tick_ns: int | Fraction = 1,
+    chunk: int = 4096,
+) -> Capture:
     """A capture of a plain list of times."""
     edges = Edges(np.asarray(ticks, np.int64), cycle=None if cycle is None else np.asarray(cycle))
     source = Source("npy", Fraction(tick_ns), ("time",), default_channel="time")
