@@ -25,7 +25,7 @@ if(WIRETICK_TESTS)
   add_compile_options(${sanitizers})
   add_link_options(${sanitizers})
   file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" tests/*)
-  list(APPEND parts ${tests})
+  list(APPEND parts ${tests} benchmarks/tests)
 endif()
 
 foreach(part IN LISTS parts)

@@ -1,4 +1,7 @@
-"""The four parts include none of each other's code. Only rig/ and the tests join them."""
+"""The four parts include none of each other's code. Only rig/ and the tests join them.
+
+The tests and the benchmarks use nothing of each other's. What they share is in rig/.
+"""
 
 import re
 import subprocess
@@ -49,3 +52,48 @@ def test_only_the_master_and_its_example_use_soem():
     }
     assert ("host", "master") in users
     assert users <= {("host", "master"), ("host", "probe")}
+
+
+def reaches_into(folder, text):
+    """The lines that import from a top folder, or give a path into it."""
+    imports = rf"^\s*(?:from|import) {folder}\b"
+    paths = rf"""(?<![\w-])(?<!\w/){folder}/|["']{folder}\.\w|/ ["']{folder}["']"""
+    return [line for line in text.splitlines() if re.search(f"{imports}|{paths}", line)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import sibling",
+        "    from sibling.page import updated",
+        'script = ROOT / "sibling/master.py"',
+        'sys.path.insert(0, str(ROOT / "sibling"))',
+        'run([sys.executable, "-m", "sibling.soak"])',
+        "add_library(peer OBJECT ${PROJECT_SOURCE_DIR}/sibling/peer.c)",
+        '#include "../../sibling/net.h"',
+    ],
+)
+def test_each_way_of_reaching_into_a_folder_is_seen(line):
+    assert reaches_into("sibling", line)
+
+
+@pytest.mark.parametrize(
+    ("user", "used"),
+    [("tests", "benchmarks"), ("benchmarks", "tests"), ("rig", "tests"), ("rig", "benchmarks")],
+)
+def test_folder_does_not_reach_into(user, used):
+    builds = [path for path in TRACKED if path.parts[0] == user and path.name == "CMakeLists.txt"]
+    assert sources_of(user)
+    for path in sources_of(user) + builds:
+        assert reaches_into(used, (ROOT / path).read_text()) == [], path
+
+
+def test_each_package_has_a_folder_of_tests_and_each_folder_a_package():
+    packages = {path.parts[2] for path in TRACKED if path.match("host/wiretick/*/__init__.py")}
+    folders = {path.parts[1] for path in TRACKED if path.parts[0] == "tests" and path.parts[2:]}
+    # The data package holds only the types that the others exchange.
+    assert packages - folders <= {"data"}
+    assert folders - packages == {
+        *("firmware", "fpga", "rig", "sigrok", "slave_sim"),
+        *("stored", "support"),
+    }

@@ -10,10 +10,7 @@ endforeach()
 
 # Built here for the warnings and for clang-tidy. pytest builds them again as a user does.
 set(examples "${PROJECT_SOURCE_DIR}/host/probe/examples")
-foreach(source ${examples}/soem_loop.c ${examples}/igh_loop.c pretended_gpio.c probe_user.c
-               ${PROJECT_SOURCE_DIR}/benchmarks/_master/bare_soem.c
-               ${PROJECT_SOURCE_DIR}/benchmarks/_master/cache_reader.c
-               ${PROJECT_SOURCE_DIR}/benchmarks/_master/probe_stamps.c)
+foreach(source ${examples}/soem_loop.c ${examples}/igh_loop.c pretended_gpio.c probe_user.c)
   cmake_path(GET source STEM name)
   add_library(checked_${name} OBJECT ${source})
   master_part(checked_${name})
