@@ -1,5 +1,5 @@
-# `make demo` and `make test` set up all that they need. Each part adds its targets in make/,
-# and adds to LINT and CHECKS what `make lint` and `make test` should also run.
+# Each target sets up all that it needs. Each part adds its targets in make/, and adds to LINT and
+# CHECKS what `make lint` and `make test-all` should also run.
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
@@ -11,7 +11,8 @@ export YOWASP_CACHE_DIR ?= $(HOME)/.cache/wiretick/yowasp
 
 MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := help
-.PHONY: help demo setup build test test-c test-python test-rest configure-tests lint formats clean
+.PHONY: help demo setup setup-all build check test test-all test-slow test-c test-python test-rest
+.PHONY: configure-tests lint lint-python formats clean
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
@@ -26,18 +27,31 @@ help: ## List the targets
 demo: build ## Measure the master on the virtual bench for ten seconds
 	wiretick run --duration 10s --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
-# Many of pytest's tests wait on real time, so the rest runs beside them. Without -o, a step of
-# the set-up that ran again would make pytest wait for all of the rest.
-test: setup build ## Run every linter and test
-	@$(MAKE) -j 2 -o setup -o build SIDE_BY_SIDE=1 test-python test-rest
+# $(call side_by_side,tier,targets) runs a tier of pytest's tests, from tests/tiers.toml. Many of them
+# wait on real time, so the other targets run beside them. Without -o, a step of the set-up that ran
+# again would make pytest wait for all of those.
+side_by_side = $(MAKE) -j 2 -o setup -o setup-all -o build SIDE_BY_SIDE=1 TIER=$(1) REST='$(2)' \
+	test-python test-rest
 
-# The linters come last, since they can use every core once pytest has ended.
+check: .venv/.setup-check build ## While editing: ruff, mypy, the layers and the fastest tests
+	+@$(call side_by_side,check,lint-python)
+
+test: setup build ## Run the C tests and most of the Python tests
+	+@$(call side_by_side,test,test-c)
+
+test-all: test test-slow ## Run every test and linter
+
+test-slow: setup-all build ## Run only what `make test-all` adds to `make test`
+	+@$(call side_by_side,slow,$(CHECKS) lint)
+
+REST = test-c $(CHECKS) lint
 test-rest:
-	@export MAKEFLAGS=--no-print-directory; \
-		{ nice $(MAKE) JOBS=1 test-c $(CHECKS) && nice $(MAKE) lint; } >build/rest.log 2>&1; \
+	@MAKEFLAGS=--no-print-directory nice $(MAKE) $(REST) >build/rest.log 2>&1; \
 		status=$$?; cat build/rest.log; exit $$status
 
-setup: .venv/.setup-test ## Install all that the tests need
+setup: .venv/.setup-test ## Install all that `make test` needs
+
+setup-all: setup .venv/.setup-test-all ## Install all that `make test-all` needs
 
 .venv/.setup-build: constraints.txt pyproject.toml tools/setup.sh $(wildcard tools/*-build.txt)
 	@tools/setup.sh build
@@ -45,6 +59,14 @@ setup: .venv/.setup-test ## Install all that the tests need
 
 .venv/.setup-test: .venv/.setup-build $(wildcard tools/*-test.txt)
 	@tools/setup.sh test
+	@touch $@
+
+.venv/.setup-check: .venv/.setup-test $(wildcard tools/*-check.txt)
+	@tools/setup.sh check
+	@touch $@
+
+.venv/.setup-test-all: .venv/.setup-check $(wildcard tools/*-test-all.txt)
+	@tools/setup.sh test-all
 	@touch $@
 
 NATIVE := CMakeLists.txt $(shell find cmake firmware fpga/rtl fpga/sim host rig/virtual slave_sim \
@@ -66,11 +88,14 @@ test-c: configure-tests ## Run the C tests under ASan and UBSan (ONLY=regex pick
 	@cmake --build build/test $(if $(TARGET),--target $(TARGET)) -- --quiet
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
-test-python: setup build ## Run pytest, which also runs cocotb
-	MAKEFLAGS= pytest -n $(JOBS) --dist worksteal --durations 15
+test-python: $(if $(filter check test,$(TIER)),setup,setup-all) build ## Run pytest (TIER=check, test or slow picks some)
+	MAKEFLAGS= pytest -n $(JOBS) --dist worksteal --durations 10 $(if $(TIER),--tier $(TIER))
 
-lint: configure-tests $(LINT) ## Run the linters and the type checker
+lint: setup-all configure-tests $(LINT) ## Run the linters and the type checker
 	@tools/lint.sh
+
+lint-python: .venv/.setup-check lint-layers ## Run ruff, mypy and the layer contract
+	@tools/lint.sh --python
 
 formats: .venv/.setup-build ## Generate again all that comes from rig/formats
 	python -m rig.formats.generate

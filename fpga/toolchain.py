@@ -32,7 +32,7 @@ def gather(files: Iterable[Path], folder: Path) -> list[str]:
 def run_tool(folder: Path, tool: str, *arguments: str) -> str:
     """Run a tool in a folder, and keep its log there. Return the log."""
     if shutil.which(tool) is None:
-        raise FlowError(f"{tool} is not installed; run make setup")
+        raise FlowError(f"{tool} is not installed; run make setup-all")
     log = folder / f"{tool.removeprefix('yowasp-')}.log"
     with log.open("w") as output:
         done = subprocess.run(

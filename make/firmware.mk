@@ -1,5 +1,5 @@
-# The Zephyr builds. They need a Zephyr tree, which no package registry has, so `make test` leaves
-# them out. It tests the core and the drivers on the host, and cross-compiles them.
+# The Zephyr builds. They need a Zephyr tree, which no package registry has, so `make test-all`
+# leaves them out. It tests the core and the drivers on the host, and cross-compiles them.
 
 .PHONY: zephyr zephyr-images
 
@@ -30,7 +30,7 @@ zephyr-images: .venv/.setup-zephyr
 		-DEXTRA_DTC_OVERLAY_FILE=controllers/$(controller).overlay))
 	$(call zephyr_image,native_sim,native_sim/native/64,host,-DEXTRA_ZEPHYR_MODULES=$(CURDIR)/rig/zephyr)
 
-.venv/.setup-zephyr: .venv/.setup-test tools/requirements-zephyr.txt
+.venv/.setup-zephyr: .venv/.setup-test-all tools/requirements-zephyr.txt
 	@echo "setup: installing from PyPI into .venv: tools/requirements-zephyr.txt"
 	@pip install -q -c constraints.txt -r tools/requirements-zephyr.txt
 	@touch $@

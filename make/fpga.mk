@@ -33,9 +33,9 @@ flash: ## The same, into the board's flash, so that it outlasts the power
 build/fpga/%.bit: $(RTL) $(wildcard fpga/boards/*/* fpga/*.py) | .venv/.setup-fpga
 	@python -m fpga.bitstream $*
 
-.venv/.setup-fpga: constraints.txt tools/requirements-test.txt | .venv/.setup-build
+.venv/.setup-fpga: constraints.txt tools/requirements-test-all.txt | .venv/.setup-build
 	@echo "setup: installing from PyPI into .venv: Yosys and nextpnr"
-	@pip install -q -c constraints.txt $$(grep -o '^yowasp-[a-z0-9-]*' tools/requirements-test.txt)
+	@pip install -q -c constraints.txt $$(grep -o '^yowasp-[a-z0-9-]*' tools/requirements-test-all.txt)
 	@touch $@
 
 VERILATOR_LINT := verilator --lint-only -Wall --quiet --timing $(RTL)
@@ -46,8 +46,8 @@ lint-rtl: .venv/.setup-build
 	@$(foreach board,ulx3s icebreaker,$(VERILATOR_LINT) fpga/boards/pll_model.sv \
 		$(wildcard fpga/boards/$(board)/*.sv) --top-module $(board)_top &&) true
 
-prove: setup ## Run the RTL's proofs by themselves, keeping their traces in build/fpga
+prove: setup-all ## Run the RTL's proofs by themselves, keeping their traces in build/fpga
 	@python -m fpga.prove
 
-test-netlist: setup ## Simulate the iCEBreaker's synthesised netlist
+test-netlist: setup-all ## Simulate the iCEBreaker's synthesised netlist
 	pytest tests/fpga/netlist_simulation.py

@@ -3,6 +3,6 @@
 .PHONY: lint-layers
 LINT += lint-layers
 
-lint-layers: setup
+lint-layers: .venv/.setup-check
 	@echo "lint: import-linter"
 	@said=$$(PYTHONPATH=host lint-imports --no-cache) || { echo "$$said"; exit 1; }

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from rig.browser import chromium, chromium_program
 
+from tests.support import tiers
 from wiretick.bench.cable import MASTER_INTERFACE, SLAVE_INTERFACE, lay_cable
 from wiretick.errors import BenchError
 
@@ -35,9 +36,14 @@ def absent(reason):
 
 
 @pytest.fixture(scope="session")
-def need():
+def need(pytestconfig):
     """`need("tshark")` gives the program's path."""
-    return lambda program: shutil.which(program) or absent(f"{program} is not installed")
+
+    def find(program):
+        tiers.require_installed_by_setup(pytestconfig, program)
+        return shutil.which(program) or absent(f"{program} is not installed")
+
+    return find
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
 # Lints the files given, or else every file that git tracks or would track.
+# With --python first, it lints only the Python among them.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 PATH=$PWD/.venv/bin:$PWD/.tools/bin:$PATH
 
+only_python=false
+if [[ ${1-} == --python ]]; then
+  only_python=true
+  shift
+fi
 if (($#)); then
   mapfile -t files < <(find "$@" -type f)
 else
@@ -36,6 +42,7 @@ tidy() {
 lint '\.py$' '^$' ruff check -q
 lint '\.py$' '^$' ruff format --check -q
 lint '\.py$' '(^|/)tests/' mypy --explicit-package-bases
+if $only_python; then exit "$status"; fi
 lint '\.sh$|^\.ci/run$' '^$' shellcheck
 lint '\.(c|h|cpp|hpp)$' '(^|/)generated/' clang-format-19 --dry-run -Werror
 if [[ -f build/test/compile_commands.json ]]; then

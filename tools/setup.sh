@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for one stage, `build` or `test`, and says so before each step.
+# Installs what is missing for one stage, and says so before each step. The stages are named for
+# make's targets, and each builds on the one before: `build`, `test`, `check` and `test-all`.
 # Python packages go into .venv and conda-forge's into .tools. Only Debian's packages need root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -75,6 +76,6 @@ install_verilator() {
   chmod +x .tools/bin/verilator
 }
 
-install_debian_packages
+[[ ! -f tools/debian-$stage.txt ]] || install_debian_packages
 install_python_packages
 [[ $stage != build ]] || install_verilator

@@ -1,4 +1,4 @@
-"""Runs the Zephyr images. `make zephyr` builds them and names this file; `make test` cannot."""
+"""Runs the Zephyr images. `make zephyr` builds them and names this file; no other target can."""
 
 import contextlib
 import os

@@ -2,7 +2,7 @@
 
 ACTIONLINT_VERSION := 1.7.12
 
-setup: .tools/.setup-labgrid .tools/bin/actionlint
+setup-all: .tools/.setup-labgrid .tools/bin/actionlint
 
 .tools/.setup-labgrid: tools/requirements-labgrid.txt | .venv/.setup-build
 	@echo "setup: installing from PyPI into .tools/labgrid: $<"
