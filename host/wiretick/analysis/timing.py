@@ -131,6 +131,7 @@ class _Meter:
                 cycle_to_cycle_jmax_ns=float(spread * self._clock.tick_ns),
                 rfc3550_jitter_ns=InterarrivalJitter(*(_fine(j * self._tick_ns) for j in jitter)),
                 absent_cycles=self._scan.absent,
+                longest_periods_ns=tuple(self._clock.to_ns(self._worst.longest_ticks).tolist()),
             )
         if ranges is not None:
             tie, detrended = ranges

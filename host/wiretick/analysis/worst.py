@@ -9,6 +9,8 @@ from wiretick.data import Int64s
 from wiretick.data.summary import Neighbour, WorstCycle
 
 COUNT = 10
+RANKED = 100
+"""So many lengths are kept, for the baseline test to count outliers among."""
 NEIGHBOURS = 3
 
 
@@ -19,23 +21,30 @@ class WorstCycles:
         self._rows = self._periods = np.empty(0, np.int64)
         self._found: dict[int, tuple[int, Neighbour]] = {}
 
+    @property
+    def longest_ticks(self) -> Int64s:
+        """The `RANKED` longest periods, the longest first."""
+        return self._periods
+
     def rank(self, first_row: int, periods: Int64s, longest: int) -> None:
         """Take the periods that end at successive rows. Of equal ones the earliest wins."""
-        if len(self._rows) == COUNT:
+        if len(self._rows) == RANKED:
             if longest <= self._periods[-1]:
                 return
             least = self._periods[-1] + 1
         else:
-            least = np.sort(periods)[-COUNT:][0]
+            least = np.sort(periods)[-RANKED:][0]
         better = np.flatnonzero(periods >= least)
         rows = np.concatenate((self._rows, first_row + better))
         periods = np.concatenate((self._periods, periods[better]))
-        order = np.argsort(-periods, kind="stable")[:COUNT]
+        order = np.argsort(-periods, kind="stable")[:RANKED]
         self._rows, self._periods = rows[order], periods[order]
 
     def collect(self, first_row: int, count: int, describe: Callable[[], Cycles]) -> None:
         """Take a piece of the second pass. It is described only if it is needed."""
-        wanted = np.add.outer(self._rows - first_row, np.arange(-NEIGHBOURS, NEIGHBOURS + 1))
+        wanted = np.add.outer(
+            self._rows[:COUNT] - first_row, np.arange(-NEIGHBOURS, NEIGHBOURS + 1)
+        )
         wanted = wanted[(wanted >= 0) & (wanted < count)]
         if not len(wanted):
             return
@@ -54,7 +63,7 @@ class WorstCycles:
     def finish(self) -> tuple[WorstCycle, ...]:
         """Return them, the longest first."""
         worst = []
-        for row in self._rows.tolist():
+        for row in self._rows[:COUNT].tolist():
             time_ns, event = self._found[row]
             assert event.period_ns is not None
             before, after = (

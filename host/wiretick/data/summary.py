@@ -107,6 +107,8 @@ class Timing:
     worst_cycles: tuple[WorstCycle, ...] | None = None
     absent_cycles: int | None = None
     """Cycle numbers without an event. In the master's log: deadlines that it skipped."""
+    longest_periods_ns: tuple[float, ...] | None = None
+    """The longest first."""
 
 
 @dataclass(frozen=True)
@@ -240,6 +242,14 @@ class Sync0:
     best_margin_ns: float | None = None
     best_shift_covers_percent: float | None = None
     """The share of the frames that would keep `best_margin_ns`."""
+    steady_phase: bool | None = None
+    """If so, a margin is to the pulse that its frame was meant for, and else to the next."""
+    empty_pulses: tuple[int, ...] | None = None
+    """The first of `pulses_without_frame`, by their place among `pulses`, from 0."""
+    frames_without_pulse: int | None = None
+    """After the first pulse, the frames that no pulse followed."""
+    longest_silence: tuple[int, int] | None = None
+    """The first and the last cycle of the longest stretch of those frames."""
 
 
 @dataclass(frozen=True)
@@ -249,6 +259,10 @@ class Finding:
     id: str
     evidence: str
     next_step: str
+    cycles: tuple[int, ...] | None = None
+    """Those that show it best, the worst first."""
+    span: tuple[int, int] | None = None
+    """The first and the last cycle of the stretch in which it holds."""
 
 
 @dataclass(frozen=True)
