@@ -11,12 +11,18 @@ from wiretick.analysis.events import EventEdges, Events, read_events
 from wiretick.analysis.grid import SAMPLE_EVENTS, estimate_grid
 from wiretick.analysis.latency import Delays, add_delays, measure_delays
 from wiretick.analysis.pieces import Cursor, head, remembered
-from wiretick.analysis.result import Distribution, Stream
+from wiretick.analysis.result import Bools, Distribution, Stream
+from wiretick.analysis.sync0_margin import Served, same_phase, signed_margins, usual_margin
 from wiretick.analysis.wire import Wire
 from wiretick.data import Edge, Int64s
 from wiretick.data.summary import Sync0
 
 _COVERAGES = (100, 99.999, 99.99, 99.9, 99, 90)
+_LISTED = 1000
+_LONGEST_WAIT = 1.5
+"""In periods of SYNC0. If no pulse has come by then, the pulses have stopped."""
+_RATE_ERROR = 0.01
+"""Frames whose period is further than this from a whole number of pulses keep no phase."""
 
 
 def add_sync0(draft: Draft, wire: Wire, channel: str, frames: Stream[Events]) -> None:
@@ -36,21 +42,72 @@ def _measure(wire: Wire, channel: str, frames: Stream[Events]) -> tuple[Sync0, D
     sample = head(pulses(), SAMPLE_EVENTS)
     if sample is None or len(sample) < 2:
         return Sync0(), None
-    grid = estimate_grid(sample.ticks, None, None)
-    tally = np.zeros(3, np.int64)
+    period, tick_ns = estimate_grid(sample.ticks, None, None).period, float(wire.source.tick_ns)
+    counted: list[_Counter] = []
 
-    def margins() -> Iterator[tuple[Int64s, Int64s]]:
-        counter = _Counter(wire, Cursor(pulses()), grid.period)
+    def served() -> Iterator[Served]:
+        counter = _Counter(wire, Cursor(pulses()), period)
         for piece in frames():
-            yield from counter.add(piece.ticks)
-        tally[:] = counter.tally
+            yield from counter.add(piece)
+        counted[:] = [counter]
 
-    if (delays := measure_delays(margins, wire.clock)) is None:
+    def measure(usual: float | None) -> Delays | None:
+        if usual is None:
+            return measure_delays(lambda: ((s.ticks, s.margin_ticks) for s in served()), wire.clock)
+        return measure_delays(lambda: signed_margins(served(), usual, period, ratio), wire.clock)
+
+    if (first := head(served(), SAMPLE_EVENTS)) is None:
         return Sync0(), None
-    period_ns = grid.period * float(wire.source.tick_ns)
-    without, _, two = tally.tolist()
-    summary = Sync0(delays.stats, without, two, int(tally.sum()), round(period_ns, 3))
-    return _with_best_shift(summary, delays.distribution, period_ns), delays
+    assert wire.grid is not None
+    ratio = round(wire.grid.period / period)
+    in_step = abs(wire.grid.period / period - ratio) < _RATE_ERROR * ratio
+    # The start mostly shows the phase of the whole run, and then one measurement is enough.
+    ones = np.ones(len(first), np.int64)
+    usual = usual_margin(first.margin_ticks.astype(np.float64), ones, period) if in_step else None
+    delays = measure(usual)
+    assert delays is not None
+    if in_step:
+        spread = delays.distribution
+        overall = usual_margin(spread.value_ns / tick_ns, spread.counts, period)
+        if not same_phase(usual, overall, period):
+            usual, delays = overall, measure(overall) or delays
+    (counter,) = counted
+    without, _, two = counter.tally.tolist()
+    summary = Sync0(
+        delays.stats,
+        without,
+        two,
+        int(counter.tally.sum()),
+        round(period * tick_ns, 3),
+        steady_phase=usual is not None,
+        empty_pulses=tuple(counter.empty_pulses),
+        frames_without_pulse=counter.silences.frames,
+        longest_silence=counter.silences.longest,
+    )
+    return _with_best_shift(summary, delays.distribution, period * tick_ns), delays
+
+
+class _Silences:
+    """The stretches of frames that no pulse followed."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self.longest: tuple[int, int] | None = None
+        self._since: int | None = None
+
+    def add(self, cycle: Int64s, silent: Bools) -> None:
+        if not silent.any():
+            self._since = None if len(silent) else self._since
+            return
+        self.frames += int(np.count_nonzero(silent))
+        bounds = np.flatnonzero(np.diff(silent, prepend=False, append=False))
+        firsts, lasts = cycle[bounds[::2]], cycle[bounds[1::2] - 1]
+        if silent[0] and self._since is not None:
+            firsts[0] = self._since
+        self._since = int(firsts[-1]) if silent[-1] else None
+        best = int((lasts - firsts).argmax())
+        if self.longest is None or lasts[best] - firsts[best] > self.longest[1] - self.longest[0]:
+            self.longest = int(firsts[best]), int(lasts[best])
 
 
 class _Counter:
@@ -59,24 +116,28 @@ class _Counter:
     def __init__(self, wire: Wire, pulses: Cursor[Events], period_ticks: float) -> None:
         self._wire = wire
         self._pulses = pulses
-        self._period_ticks = period_ticks
+        self._wait_ticks = int(_LONGEST_WAIT * period_ticks)
+        self._first_pulse = int(pulses.rows.ticks[0])
         self._first_frame: int | None = None
-        self._last_pulse = np.iinfo(np.int64).min
+        self._last_pulse = self._last_cycle = np.iinfo(np.int64).min
         self._waiting = 0
         self.tally = np.zeros(3, np.int64)
         """Pulses with no frame, with one, and with more."""
+        self.empty_pulses: list[int] = []
+        self.silences = _Silences()
 
-    def add(self, frames: Int64s) -> Iterator[tuple[Int64s, Int64s]]:
+    def add(self, events: Events) -> Iterator[Served]:
+        frames, cycle = events.ticks, events.cycle
         if self._first_frame is None:
             self._first_frame = int(frames[0])
+        if events.after_gap:
+            self._last_cycle = np.iinfo(np.int64).min
         while len(frames) and len(pulses := self._pulses.fill(1).ticks):
             # A frame that comes with the pulse is too late for it.
             served = np.searchsorted(pulses, frames, "right")
             count = int(np.searchsorted(served, len(pulses)))
-            margins = pulses[served[:count]] - frames[:count]
-            running = margins <= 1.5 * self._period_ticks
-            good = running & self._wire.unbroken(frames[:count], frames[:count] + margins)
-            yield frames[:count][good], margins[good]
+            if count:
+                yield from self._serve(frames[:count], cycle[:count], pulses[served[:count]])
 
             passed = int(served[-1])
             counts = np.bincount(served[:count], minlength=passed + 1)
@@ -84,10 +145,37 @@ class _Counter:
             starts = np.append(self._last_pulse, pulses[:passed])
             judged = starts[:-1] >= self._first_frame
             judged &= self._wire.unbroken(starts[:-1], starts[1:])
-            self.tally += np.bincount(counts[:passed][judged].clip(max=2), minlength=3)
+            self._judge(counts[:passed][judged])
             self._last_pulse, self._waiting = int(starts[-1]), int(counts[passed])
             self._pulses.take(passed)
-            frames = frames[count:]
+            frames, cycle = frames[count:], cycle[count:]
+        if len(frames):  # the pulses have ended
+            self._note_silence(frames, cycle, np.ones(len(frames), np.bool_))
+
+    def _serve(self, frames: Int64s, cycle: Int64s, pulses: Int64s) -> Iterator[Served]:
+        margins = pulses - frames
+        running = margins <= self._wait_ticks
+        self._note_silence(frames, cycle, ~running)
+        good = running & self._wire.unbroken(frames, pulses)
+        if not good.all():
+            frames, cycle, margins = frames[good], cycle[good], margins[good]
+        if len(frames):
+            follows = cycle - 1 == np.append(self._last_cycle, cycle[:-1])
+            self._last_cycle = int(cycle[-1])
+            yield Served(frames, cycle, margins, follows)
+
+    def _note_silence(self, frames: Int64s, cycle: Int64s, silent: Bools) -> None:
+        """Only a pulse that the instrument would have seen is missing."""
+        if silent.any():
+            due = frames + self._wait_ticks
+            watched = self._wire.unbroken(frames, due) & (due <= (self._wire.notes.end_ticks or 0))
+            silent = silent & watched & (frames >= self._first_pulse)
+        self.silences.add(cycle, silent)
+
+    def _judge(self, frames_of_pulses: Int64s) -> None:
+        empty = int(self.tally.sum()) + np.flatnonzero(frames_of_pulses == 0)
+        self.empty_pulses += empty[: _LISTED - len(self.empty_pulses)].tolist()
+        self.tally += np.bincount(frames_of_pulses.clip(max=2), minlength=3)
 
 
 def _with_best_shift(summary: Sync0, margins: Distribution, period_ns: float) -> Sync0:
