@@ -1,6 +1,5 @@
 """Reads the TOML files that users write, as their editors save them."""
 
-import codecs
 import os
 import re
 import tomllib
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wiretick.errors import InputError
+from wiretick.text_encoding import ENCODINGS, encoding_of
 
 MAX_BYTES = 1 << 20
 
@@ -22,13 +22,11 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: is larger than 1 MiB, so it is no file of settings")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not (encoding := encoding_of(content)):
+        raise InputError(f"{path}: is not text in {ENCODINGS}; save the file as UTF-8")
+    text = content.decode(encoding)
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     except ValueError as error:
         raise InputError(f"{path}: is not valid TOML: {error}{_lookalike(text, error)}") from None
     except RecursionError:

@@ -1,46 +1,38 @@
 """Text in whatever encoding and with whatever line ends, as UTF-8 with line feeds."""
 
 import codecs
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from wiretick.inputs.file import InputFile
+from wiretick.text_encoding import ENCODINGS, encoding_of
 
 MAX_LINE_BYTES = 1 << 20
 MAX_JSON_BYTES = 64 << 20
 MAX_JSON_DEPTH = 32
 
-_MARKS = {  # UTF-32's mark starts with UTF-16's, so it comes first
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\f\r\x1a\x1b"))
+_UNKNOWN = (
+    "is in no format that wiretick reads: a run, CSV, .npy, sigrok .sr, VCD, Saleae binary, pcap, "
+    f"pcapng, or the output of cyclictest or rtla. Text must be {ENCODINGS}"
+)
 
 
-def _encoding(file: InputFile) -> str:
-    for mark, name in _MARKS.items():
-        if file.head.startswith(mark):
-            return name
-    start = file.head[:4096]
-    even_zeros, odd_zeros = start[0::2].count(0), start[1::2].count(0)
-    if odd_zeros > len(start) // 3 and even_zeros <= odd_zeros // 16:
-        return "utf-16-le"
-    if even_zeros > len(start) // 3 and odd_zeros <= even_zeros // 16:
-        return "utf-16-be"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(file.head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+@functools.lru_cache(maxsize=2)  # a recording and its host log are each read several times
+def _encoding(head: bytes) -> str | None:
+    # The sample leaves out a crash's zeros. In every encoding, a character ends at a multiple of
+    # four bytes if the two before are below 128.
+    ends = range(len(head.rstrip(b"\0")) // 4 * 4, 0, -4)
+    sample = head[: next((at for at in ends if head[at - 2 : at].isascii()), None)]
+    return encoding_of(sample.replace(b"\x1b", b" "))  # cyclictest's escapes would count as noise
 
 
 def _recoded(file: InputFile) -> Iterator[bytes]:
-    encoding = _encoding(file)
-    if encoding == "utf-8":
+    if not (encoding := _encoding(file.head)):
+        raise file.error(_UNKNOWN)
+    if encoding == "utf_8":
         yield from file.blocks()
         return
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
@@ -77,10 +69,7 @@ def head(file: InputFile) -> str:
     """Return the first lines, or refuse a file that is not text."""
     start = next(_recoded(file))[:4096].rstrip(b"\0")
     if not start or len(start.translate(None, _CONTROLS)) < 0.99 * len(start):
-        raise file.error(
-            "is in no format that wiretick reads: a run, CSV, .npy, sigrok .sr, VCD, "
-            "Saleae binary, pcap, pcapng, or the output of cyclictest or rtla"
-        )
+        raise file.error(_UNKNOWN)
     lines = blocks(file)
     first = next(lines, b"")
     if len(first) < MAX_LINE_BYTES // 4:
