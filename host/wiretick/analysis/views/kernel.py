@@ -43,17 +43,8 @@ def add(
 ) -> Int64s:
     """Count `values + shifts[owners]` in `bins`, and return the rows that were empty before."""
     opened = np.empty(min(len(values), len(bins)), np.int64)
-    count = _LIBRARY.add(
-        bins.view(_BIN),
-        centre,
-        tick,
-        _typed(values, np.float64),
-        _typed(shifts, np.float64),
-        _typed(owners, np.int64),
-        len(values),
-        opened,
-    )
-    return opened[:count]
+    terms = _typed(values, np.float64), _typed(shifts, np.float64), _typed(owners, np.int64)
+    return opened[: _LIBRARY.add(bins.view(_BIN), centre, tick, *terms, len(values), opened)]
 
 
 def group(values: Floats, knee: float) -> Int64s:
@@ -67,31 +58,15 @@ def assign(
 ) -> tuple[Int64s, Floats]:
     """Return the sweep of each edge of one direction, and the time since that sweep's start."""
     owners, since = np.empty(len(edges), np.int64), np.empty(len(edges))
-    count = _LIBRARY.assign(
-        _typed(starts, np.int64),
-        _typed(ends, np.int64),
-        len(starts),
-        _typed(edges, np.int64),
-        _typed(rising, np.bool_),
-        len(edges),
-        direction,
-        tick,
-        owners,
-        since,
-    )
+    sweeps = _typed(starts, np.int64), _typed(ends, np.int64), len(starts)
+    moves = _typed(edges, np.int64), _typed(rising, np.bool_), len(edges)
+    count = _LIBRARY.assign(*sweeps, *moves, direction, tick, owners, since)
     return owners[:count], since[:count]
 
 
 def levels(starts: Int64s, edges: Int64s, rising: Bools, level: bool) -> Bools:
     """Return a channel's level just before each sweep's start."""
     result = np.empty(len(starts), np.bool_)
-    _LIBRARY.levels(
-        _typed(starts, np.int64),
-        len(starts),
-        _typed(edges, np.int64),
-        _typed(rising, np.bool_),
-        len(edges),
-        level,
-        result,
-    )
+    moves = _typed(edges, np.int64), _typed(rising, np.bool_), len(edges)
+    _LIBRARY.levels(_typed(starts, np.int64), len(starts), *moves, level, result)
     return result
