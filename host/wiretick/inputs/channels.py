@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from wiretick.data.signals import CYCLE_SIGNALS, SIGNALS
 from wiretick.inputs.file import InputFile, listed, quoted
 
 LIST_CHANNEL = "events"
 """The one channel of a plain list of times."""
 
-CYCLE_ROLES = ("irq", "cycle")
-ROLES = (*CYCLE_ROLES, "tag", "echo", "sync0", "stimulus", "response", "reference", "trigger")
+CYCLE_ROLES = CYCLE_SIGNALS
+ROLES = (*SIGNALS, "trigger")
 
 
 def tidy_names(names: Iterable[str], wanted: str | None) -> tuple[str, ...]:

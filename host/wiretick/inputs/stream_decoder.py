@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from wiretick.data.generated import stream as spec
 from wiretick.data.recording import Chunk, Edge, Edges, Int64s, Source, Tags
+from wiretick.data.signals import SIGNALS
 from wiretick.errors import UsageError
 from wiretick.inputs.stream_frames import KIND_TAG, Frames, FrameScanner, board_name
 from wiretick.inputs.stream_timeline import Stretch, Timeline
 
-CHANNEL_NAMES = ("irq", "cycle", "tag", "echo", "sync0", "stimulus", "response", "reference")
+CHANNEL_NAMES = tuple(SIGNALS)
 """What is wired to each input, unless a bench says otherwise."""
 
 _LONGEST_TAG_BITS = 21 + spec.TAG_PAUSE_BITS
