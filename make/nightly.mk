@@ -13,12 +13,4 @@ setup-all: .tools/.setup-labgrid .tools/bin/actionlint
 	@touch $@
 
 .tools/bin/actionlint:
-	@if command -v actionlint >/dev/null; then :; \
-	elif conda=$$(command -v micromamba || command -v mamba || command -v conda); then \
-		echo "setup: installing from conda-forge into .tools: actionlint $(ACTIONLINT_VERSION)"; \
-		"$$conda" create -q -y -p "$(CURDIR)/.tools/actionlint" --override-channels -c conda-forge \
-			actionlint=$(ACTIONLINT_VERSION) >/dev/null && \
-		mkdir -p .tools/bin && ln -sf ../actionlint/bin/actionlint $@; \
-	else \
-		echo "setup: found no actionlint, and no micromamba, mamba or conda to install it with"; \
-	fi
+	@tools/conda_tool.sh actionlint actionlint=$(ACTIONLINT_VERSION)
