@@ -21,6 +21,7 @@ set(parts slave_sim firmware fpga/sim host/probe host/master host/sigrok ${kerne
 
 if(WIRETICK_TESTS)
   enable_testing()
+  add_custom_target(c_tests) # only the test programs, and what they link
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options(${sanitizers})
   add_link_options(${sanitizers})

@@ -12,12 +12,12 @@ export YOWASP_CACHE_DIR ?= $(HOME)/.cache/wiretick/yowasp
 MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := help
 .PHONY: help demo setup setup-all build check test test-all test-slow test-c test-python test-rest
-.PHONY: configure-tests lint lint-python formats clean
+.PHONY: configure-tests lint lint-python lint-warnings formats clean
 ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
 
-LINT :=
+LINT := lint-warnings
 CHECKS :=
 include $(sort $(wildcard make/*.mk))
 
@@ -85,11 +85,15 @@ configure-tests: setup
 		--log-level=WARNING >/dev/null
 
 test-c: configure-tests ## Run the C tests under ASan and UBSan (ONLY=regex picks some)
-	@cmake --build build/test $(if $(TARGET),--target $(TARGET)) -- --quiet
+	@cmake --build build/test --target $(or $(TARGET),c_tests) -- --quiet
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
 test-python: $(if $(filter check test,$(TIER)),setup,setup-all) build ## Run pytest (TIER=check, test or slow picks some)
 	MAKEFLAGS= pytest -n $(JOBS) --dist worksteal --durations 10 $(if $(TIER),--tier $(TIER))
+
+lint-warnings: configure-tests
+	@echo "lint: the compiler's warnings, on every native part"
+	@cmake --build build/test -- --quiet
 
 lint: setup-all configure-tests $(LINT) ## Run the linters and the type checker
 	@tools/lint.sh

@@ -19,6 +19,7 @@ function(wiretick_c_test name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} ${CMOCKA_LIBRARY})
   wiretick_warnings(${name})
+  add_dependencies(c_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
                        ENVIRONMENT "SHARED_DATA=${PROJECT_SOURCE_DIR}/../shared/data")
