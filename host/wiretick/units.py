@@ -1,6 +1,8 @@
 """Durations as people write them (`125us`, `1ms`, `10min`) and as integers of nanoseconds."""
 
+import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Annotated, Any, SupportsInt
 
@@ -91,3 +93,18 @@ SignedDuration = Annotated[int, _DurationSchema(signed=True)]
 def counted(count: SupportsInt, noun: str) -> str:
     """Such as `1 cycle` and `2,000 cycles`."""
     return f"{int(count):,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_share(share: float) -> str:
+    """Spell a share in per cent, rounded down so that only the whole is 100 %."""
+    digits = 1 if share >= 0.01 or not share else 1 - math.floor(math.log10(100 * share))
+    return f"{math.floor(round(share * 10 ** (digits + 2), 6)) / 10**digits:g} %"
+
+
+def format_place(span: Sequence[int], worst: Sequence[int] | None) -> str:
+    """Say where in a run a finding holds, and name its first few worst cycles."""
+    first, last = span
+    if first == last:
+        return f"Where: cycle {first}"
+    listed = ", ".join(map(str, (worst or ())[:5]))
+    return f"Where: cycles {first} to {last}" + (f"; worst: {listed}" if listed else "")

@@ -43,7 +43,9 @@ def write_run(stream: Path, log: Path, cycles: int, *, tags: bool = True) -> Tru
     """Write both files, in flat memory."""
     rng, truth, board = np.random.default_rng(1), Truth(), _Board(tags)
     with stream.open("wb") as pins, log.open("wb") as stamps:
-        header = struct.pack(layout.HEADER_STRUCT, layout.MAGIC.encode(), 1, 0, 0, PERIOD_NS, 0, b"")
+        header = struct.pack(
+            layout.HEADER_STRUCT, layout.MAGIC.encode(), 1, 0, 0, PERIOD_NS, 0, b""
+        )
         stamps.write(_checked(bytearray(header), layout.HEADER_CHECK_OFFSET))
         pins.write(board.frame(spec.STATE_STOPPED, 0, 0))
         for first in range(1, cycles + 1, _BLOCK):
@@ -96,7 +98,8 @@ def _ticks(true_ns: Int64s) -> Int64s:
     turn = 2 * np.pi / 3600e9
     ends_ns = true_ns[[0, -1]]
     gained_ns = np.interp(true_ns, ends_ns, 37e-6 * ends_ns + 1e-6 * np.sin(ends_ns * turn) / turn)
-    return (true_ns + gained_ns.astype(np.int64)) // _TICK_NS
+    ticks: Int64s = (true_ns + gained_ns.astype(np.int64)) // _TICK_NS
+    return ticks
 
 
 class _Board:

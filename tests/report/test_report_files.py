@@ -78,7 +78,7 @@ def test_the_verdict_claims_agreement_only_for_what_was_compared():
     stats = HostStats(len(periods), periods.min(), periods.max(), periods.mean(), periods.std())
     for capture, words in [
         (run.capture(), "In 2,000 cycles the master's own stamps agree"),
-        (run.capture(host={"span": (1, 300)}), "In 300 of 2,000 cycles"),
+        (run.capture(host={"span": (1, 1300)}), "In 1,300 of 2,000 cycles"),
         (Capture(run.recording(), host_stats=stats), "The master's statistics of its period agree"),
     ]:
         assert verdict_of(analyze(capture, Options()).summary, None).body.startswith(words)

@@ -53,7 +53,9 @@ def add_host_statistics(draft: Draft, timing: Timing, tick_ns: float) -> None:
     if draft.summary.crosscheck.verdict == "unavailable":
         spans = "the master's statistics are of another span than the recording"
         reason = spans if check.verdict == "ambiguous" else None
-        draft.set("crosscheck", verdict=check.verdict, reason=reason)
+        # Statistics do not tell how many cycles disagree.
+        severity = "none" if check.verdict == "agree" else None
+        draft.set("crosscheck", verdict=check.verdict, reason=reason, severity=severity)
 
 
 def check_statistics(

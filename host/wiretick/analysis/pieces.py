@@ -125,6 +125,14 @@ class Cursor(Generic[Rows]):
         self.rows = self.rows.then(*more)
         return self.rows
 
+    def read(self, rows: int) -> Rows:
+        """Remove the next rows and return them, copying no others."""
+        parts = [self.take(rows)]
+        while (rows := rows - len(parts[-1])) and len(self.fill(1)):
+            parts.append(self.take(rows))
+        first, *rest = [each for each in parts if len(each)] or parts
+        return first.then(*rest)
+
     def take(self, rows: int) -> Rows:
         """Remove the first rows from those at hand, and return them."""
         taken, self.rows = self.rows[:rows], self.rows[rows:]

@@ -9,7 +9,7 @@ from typing import Any
 from wiretick.cli.terminal import print_text, wrap
 from wiretick.data.series import SERIES
 from wiretick.gate.summary_paths import value_at
-from wiretick.units import counted, format_ns
+from wiretick.units import counted, format_ns, format_place, format_share
 
 _Json = Mapping[str, Any]
 _ABSENT = "-"
@@ -71,6 +71,8 @@ def _heading(summary: _Json) -> Iterator[str]:
             f"{sync0['pulses']:,} SYNC0 pulses, {sync0['pulses_without_frame']:,} without a frame "
             f"and {sync0['pulses_with_two_frames']:,} with two"
         )
+    if count := sync0.get("frames_without_pulse"):
+        yield f"{counted(count, 'frame')} without a SYNC0 pulse"
     if source["virtual"]:
         yield (
             "Virtual bench: the master's jitter is real, but the external clock derives from the "
@@ -125,7 +127,17 @@ def _series(summary: _Json) -> list[str]:
 
 
 def _crosscheck(check: _Json) -> Iterator[str]:
-    yield f"Cross-check: {check['verdict']}" + (f" ({check['reason']})" if check["reason"] else "")
+    severity, coverage = check.get("severity"), check.get("coverage")  # older summaries lack them
+    if severity == "minor" and not check["never_received_count"]:
+        part = "" if coverage == 1 else f" ({format_share(check['coverage'])} paired)"
+        yield (
+            f"Cross-check: disagree (minor), {check['unseen_by_host_count']:,} of "
+            f"{check['matched_cycles']:,} frames held up by at most "
+            f"{format_ns(check['worst_unseen_ns'], 3)}{part}"
+        )
+        return
+    remark = check["reason"] or (check["verdict"] == "disagree" and severity)
+    yield f"Cross-check: {check['verdict']}" + (f" ({remark})" if remark else "")
     if check["matched_cycles"]:
         drift = ""
         if check["drift_ppm"] is not None and check["drift_uncertainty_ppm"] is not None:
@@ -133,12 +145,17 @@ def _crosscheck(check: _Json) -> Iterator[str]:
                 f"; the clocks differ by {check['drift_ppm']:+.3f}"
                 f" ± {check['drift_uncertainty_ppm']:.3f} ppm"
             )
-        yield f"  {check['matched_cycles']:,} cycles paired by {check['paired_by']}{drift}"
+        share = "" if coverage is None else f" ({format_share(coverage)} of the events)"
+        yield f"  {check['matched_cycles']:,} cycles paired by {check['paired_by']}{share}{drift}"
     if check["one_way_bound_ns"] is not None:
         bound = format_ns(check["one_way_bound_ns"])
         yield f"  the least delay to the wire is unknown, but by the round trip at most {bound}"
+    worst_ns = check.get("worst_unseen_ns")
+    by = format_ns(check["tolerance_ns"]) + (
+        f" and up to {format_ns(worst_ns, 3)}" if worst_ns else ""
+    )
     meanings = {
-        "unseen_by_host": f"delayed by over {format_ns(check['tolerance_ns'])}, unseen by the host",
+        "unseen_by_host": f"delayed by over {by}, unseen by the host",
         "missing_on_wire": "sent, but missing on the wire",
         "never_received": "on the wire, but never received",
     }
@@ -160,6 +177,8 @@ def _crosscheck(check: _Json) -> Iterator[str]:
 def _findings(summary: _Json) -> Iterator[str]:
     for finding in summary["findings"]:
         yield f"Finding {finding['id']}: {finding['evidence']}"
+        if span := finding.get("span"):
+            yield f"  {format_place(span, finding.get('cycles'))}"
         yield f"  Next: {finding['next_step']}"
 
 

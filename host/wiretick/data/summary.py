@@ -210,6 +210,13 @@ class Crosscheck:
     clock_steps: tuple[ClockStep, ...] | None = None
     late_cycles: LateCycles | None = None
     statistics: StatisticsCheck | None = None
+    coverage: float | None = None
+    """The share of the external events that were paired with the log."""
+    severity: Literal["none", "minor", "major"] | None = None
+    usual_delay_ns: float | None = None
+    """Above the shortest delay. The tolerance counts from here."""
+    worst_unseen_ns: float | None = None
+    """The most by which an unseen cycle's delay exceeds the usual one."""
 
 
 @dataclass(frozen=True)

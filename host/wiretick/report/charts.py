@@ -144,14 +144,14 @@ def _wakeup_chart(wakeup: LatencyHistogram | None) -> Chart | None:
 def _delay_charts(analysis: Analysis, heat: Mapping[str, Heat]) -> list[Chart | None]:
     check = analysis.summary.crosscheck
     marks = []
-    if check.delay_ns and check.delay_ns.p50 is not None:
-        marks.append((check.delay_ns.p50 + check.tolerance_ns, "median + tolerance"))
+    if check.usual_delay_ns is not None:
+        marks.append((check.usual_delay_ns + check.tolerance_ns, "usual + tolerance"))
     return [
         histogram_chart(
             "delay",
             "Cross-check: delay",
             "From the master's stamp to the wire. A cycle more than "
-            f"{text.time(check.tolerance_ns)} above the median is unseen by the host.",
+            f"{text.time(check.tolerance_ns)} above the usual delay is unseen by the host.",
             [("", series.distribution(analysis, "crosscheck.delay_ns"))],
             label="delay above the shortest",
             tick_ns=series.tick_ns(analysis.summary),

@@ -10,6 +10,7 @@ from wiretick.errors import UsageError
 from wiretick.gate.limits import judge, limits_of
 from wiretick.gate.verdict import Result
 from wiretick.report import text
+from wiretick.units import format_place, format_share
 
 Emphasis = Literal["good", "warn", "bad", ""]
 
@@ -70,6 +71,7 @@ def _skipped(summary: Summary) -> int | None:
 
 def _symptoms(summary: Summary) -> list[str]:
     check = summary.crosscheck
+    unseen = None if check.severity == "minor" else check.unseen_by_host_count
     symptoms = [
         f"{text.counted(number, noun)} {what}".strip()
         for number, noun, what in (
@@ -77,7 +79,7 @@ def _symptoms(summary: Summary) -> list[str]:
             (summary.missed_cycles, "cycle", "missed"),
             (_skipped(summary), "deadline", "skipped"),
             (summary.latency.unanswered_stimuli, "stimulus edge", "unanswered"),
-            (check.unseen_by_host_count, "cycle", "delayed unseen by the host"),
+            (unseen, "cycle", "delayed unseen by the host"),
             (check.missing_on_wire_count, "cycle", "sent but missing on the wire"),
         )
         if number
@@ -99,7 +101,12 @@ def _agreement(summary: Summary) -> str:
     span = (
         text.counted(matched, "cycle") if matched >= events else f"{matched:,} of {events:,} cycles"
     )
-    return f"In {span} the master's own stamps agree with the wire"
+    agreement = f"In {span} the master's own stamps agree with the wire"
+    if summary.crosscheck.severity != "minor":
+        return agreement
+    frames = text.counted(summary.crosscheck.unseen_by_host_count or 0, "frame")
+    worst = text.time(summary.crosscheck.worst_unseen_ns, 3)
+    return f"{agreement}, but for {frames} held up by at most {worst}"
 
 
 def verdict_of(summary: Summary, manifest: Mapping[str, Any] | None) -> Note:
@@ -124,7 +131,7 @@ def verdict_of(summary: Summary, manifest: Mapping[str, Any] | None) -> Note:
     if symptoms:
         title = "Within its limits, but worth a look" if limits else "Worth a look"
         return Note(title, f"{found} {scope}", "warn")
-    if summary.crosscheck.verdict == "agree":
+    if summary.crosscheck.verdict == "agree" or summary.crosscheck.severity == "minor":
         body = f"{_agreement(summary)}, with no findings. {scope}"
         return Note("Passed" if limits else "No fault found", body, "good")
     body = f"There was no cross-check of the master's own stamps against the wire. {scope}"
@@ -137,9 +144,11 @@ def _heading(finding_id: str) -> str:
 
 def findings_of(summary: Summary) -> list[Note]:
     """The findings, likeliest first."""
-    return [
-        Note(_heading(each.id), each.evidence, "warn", each.next_step) for each in summary.findings
-    ]
+    notes = []
+    for each in summary.findings:
+        place = f". {format_place(each.span, each.cycles)}" if each.span else ""
+        notes.append(Note(_heading(each.id), each.evidence + place, "warn", each.next_step))
+    return notes
 
 
 def _crosscheck_number(summary: Summary) -> Number:
@@ -150,6 +159,10 @@ def _crosscheck_number(summary: Summary) -> Number:
         detail = f"{text.count(check.unseen_by_host_count)} unseen of {check.matched_cycles:,}"
         if check.missing_on_wire_count:
             detail += f", {check.missing_on_wire_count:,} missing"
+    if check.coverage is not None and check.coverage < 1:
+        detail += f"; {format_share(check.coverage)} paired"
+    if check.severity == "minor":
+        return Number("Cross-check", "minor", detail)
     return Number("Cross-check", check.verdict, detail, tones.get(check.verdict, ""))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from wiretick.data.series import measured
 from wiretick.data.summary import Summary, Timing
 from wiretick.report import text
+from wiretick.units import format_share
 
 _MOST_FACTS = 400
 
@@ -95,13 +96,16 @@ def _crosscheck_table(summary: Summary) -> Table:
         shift += (
             f"{text.time(sync0.best_margin_ns)} in {sync0.best_shift_covers_percent:g} % of frames"
         )
-    bound_ns = check.one_way_bound_ns
+    bound_ns, coverage, worst_ns = check.one_way_bound_ns, check.coverage, check.worst_unseen_ns
     facts = {
         "Cross-check": check.verdict + (f": {check.reason}" if check.reason else ""),
+        "Severity": check.severity if check.verdict == "disagree" else None,
+        "Coverage": None if coverage is None else f"{format_share(coverage)} of the events",
         "Paired": check.matched_cycles and f"{check.matched_cycles:,}, by {check.paired_by}",
         "Drift of the clocks": drift,
         "Shortest delay": None if bound_ns is None else f"at most {text.time(bound_ns)}",
         "Unseen by the host": _cycles(check.unseen_by_host_count, check.unseen_by_host),
+        "Worst unseen delay": None if worst_ns is None else f"{text.time(worst_ns)} above usual",
         "Missing on the wire": _cycles(check.missing_on_wire_count, check.missing_on_wire),
         "Never received": _cycles(check.never_received_count, check.never_received),
         "Missed cycles": summary.missed_cycles,
@@ -110,6 +114,7 @@ def _crosscheck_table(summary: Summary) -> Table:
         "Lost events": summary.lost_events,
         "SYNC0 without a frame": sync0.pulses_without_frame,
         "SYNC0 with two frames": sync0.pulses_with_two_frames,
+        "Frames without SYNC0": sync0.frames_without_pulse or None,
         "Best shift of SYNC0": shift,
         "Unanswered stimuli": summary.latency.unanswered_stimuli,
     }

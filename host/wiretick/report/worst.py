@@ -26,7 +26,9 @@ def _medians_ns(summary: Summary) -> dict[str, float]:
     }
     if late:
         stats = {f"{name.removesuffix('_ns')}_ns": each for name, each in late.stages_ns.items()}
-    return {name: each.p50 for name, each in stats.items() if each and each.p50 is not None}
+    medians = {name: each.p50 for name, each in stats.items() if each and each.p50 is not None}
+    usual_ns = summary.crosscheck.usual_delay_ns
+    return medians if usual_ns is None else medians | {"transmit_ns": usual_ns}
 
 
 def _cause(view: CycleView, excess_ns: dict[str, float], summary: Summary) -> tuple[str, str]:

@@ -7,18 +7,27 @@ from wiretick.analysis.result import Floats
 from wiretick.data import Int64s
 
 
-def assign(seen_ns: Floats, due_ns: Floats, near_ns: float) -> Int64s:
-    """Return each event's row, or `NONE`. No frame is more than `near_ns` early, or overtakes."""
+def assign(
+    seen_ns: Floats, due_ns: Floats, near_ns: float, earliest_ns: float = 0, lead_ns: float = 0
+) -> Int64s:
+    """Return each event's row, or `NONE`. No frame is more than `near_ns` early, or overtakes.
+
+    Only an event that would else have no record may be up to `earliest_ns` early. Where most frames
+    are held up, the others are due `lead_ns` sooner.
+    """
+    due_ns = due_ns - lead_ns
     before = np.searchsorted(due_ns, seen_ns, "right") - 1
     after = np.minimum(before + 1, len(due_ns) - 1)
     early_ns = np.abs(due_ns[after] - seen_ns)
     nearer = (before < 0) | (early_ns < seen_ns - due_ns[before])
     rows = np.where(nearer & (early_ns <= near_ns), after, before)
-    rows[np.searchsorted(seen_ns, due_ns[-1] + near_ns, "right") :] = NONE  # the log has ended
+    reach_ns = max(near_ns, earliest_ns)
+    rows[np.searchsorted(seen_ns, due_ns[-1] + reach_ns, "right") :] = NONE  # the log has ended
     clashes = np.flatnonzero((rows[1:] == rows[:-1]) & (rows[1:] != NONE))
     if not len(clashes):
         return rows
-    off_ns = np.abs(seen_ns - due_ns[rows])
+    late_ns = seen_ns - due_ns[rows]
+    off_ns = np.minimum(np.abs(late_ns), np.abs(late_ns - lead_ns))
     # In a burst of records, an event fits any of them.
     spacing_ns = np.diff(due_ns, prepend=-np.inf, append=np.inf)
     alone = np.minimum(spacing_ns[rows], spacing_ns[rows + 1]) > 2 * near_ns
@@ -27,7 +36,9 @@ def assign(seen_ns: Floats, due_ns: Floats, near_ns: float) -> Int64s:
     settled = np.concatenate(([-1], np.flatnonzero(fits[:-1] & fits[1:]), [len(rows)]))
     for place in np.unique(np.searchsorted(settled, clashes)).tolist():
         start, end = int(settled[place - 1]) + 1, int(settled[place])
-        latest = np.searchsorted(due_ns, seen_ns[start:end] + near_ns, "right") - 1
+        latest = np.searchsorted(due_ns, seen_ns[start:end] + reach_ns, "right") - 1
+        if end < len(rows):
+            latest = np.minimum(latest, rows[end] - 1)
         floor = int(rows[start - 1]) if start else NONE
         rows[start:end] = _untangle(rows[start:end], latest, off_ns[start:end], floor)
     return rows

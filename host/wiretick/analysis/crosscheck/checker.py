@@ -2,27 +2,31 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wiretick.analysis.crosscheck.clock_fit import fit_clock
+from wiretick.analysis.crosscheck.doubts import ByTime, Doubts
 from wiretick.analysis.crosscheck.ledger import Entry, Ledger, Origins
+from wiretick.analysis.crosscheck.matches import Matches
 from wiretick.analysis.crosscheck.pairing import FEWEST_PAIRS, AmbiguousError, Pairing
 from wiretick.analysis.crosscheck.stages import STAGES, LateCycleFinder, stage_times
 from wiretick.analysis.crosscheck.steps import Offsets
+from wiretick.analysis.crosscheck.usual import usual_delay
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events, evened
+from wiretick.analysis.grid import round_period
 from wiretick.analysis.host_figures import Moments, check_statistics
 from wiretick.analysis.percentiles import Named, tally, whole
 from wiretick.analysis.pieces import remembered
-from wiretick.analysis.records import elapsed, round_trip_ns
+from wiretick.analysis.records import Records, elapsed, round_trip_ns
 from wiretick.analysis.result import Floats, Pairs, Samples, Stream
 from wiretick.analysis.timing import Clock
 from wiretick.analysis.wire import Wire
 from wiretick.data import Int64s
 from wiretick.data.summary import ClockStep, Crosscheck, StatisticsCheck
-from wiretick.units import format_ns
+from wiretick.units import format_share
 
 LISTED = 1000
 """A list stops here, so that the summary stays small. Its count goes on."""
@@ -34,6 +38,14 @@ SILENT_FRAMES = 100
 merges into one edge is far shorter (empirical)."""
 _IN_FLIGHT_PERIODS = 2
 """Frames sent this shortly before the recording ended may still have been on their way."""
+_IGNORED_STEPS = 3
+"""A coarse clock makes the offset a sawtooth. The fit ignores half of its tolerance, so with this
+many steps as that it takes no tooth for a break."""
+LEAST_COVERAGE = 0.5
+"""A log that has fewer of the events says nothing about most of the run."""
+MINOR_SHARE_OF_CYCLES, MINOR_SHARE_OF_PERIOD = 0.01, 0.05
+"""A sound machine holds up a few frames a little, by its interrupts. Below both of these, and with
+no frame missing, a disagreement is minor."""
 
 
 @dataclass(frozen=True)
@@ -73,12 +85,17 @@ class Crosschecker:
         *,
         pipelined: bool,
         watching: bool,
+        step_ns: int = 0,
     ) -> None:
-        """`watching` says that the instrument already ran at the first record."""
+        """`watching` says that the instrument already ran at the first record.
+
+        `step_ns` is the step in which the two clocks give a delay.
+        """
         assert wire.grid is not None
         self._wire = wire
         self._pairing = pairing
         self._tolerance_ns = tolerance_ns
+        self._step_ns = step_ns
         self._pipelined = pipelined
         self._watching = watching
         self._period_ns = wire.grid.period * float(wire.source.tick_ns)
@@ -89,8 +106,9 @@ class Crosschecker:
         self._origins = Origins(
             Clock(wire.source.tick_ns, int(first[0].ticks[0])), int(first[1].send_ns[0])
         )
-        self._matched = self._last_cycle = self._last_ticks = 0
-        self._fit = fit_clock(self._offsets(), self._period_ns, tolerance_ns)
+        self._matched = self._seen = self._last_cycle = self._last_ticks = 0
+        coarse_ns = max(tolerance_ns, _IGNORED_STEPS * step_ns)
+        self._fit = fit_clock(self._offsets(), self._period_ns, coarse_ns)
         if self._matched < FEWEST_PAIRS:
             raise AmbiguousError("the log and the recording have too few cycles in common")
         self._shortest_ns = self._limit_ns = 0
@@ -105,12 +123,19 @@ class Crosschecker:
         series = tally(self._stage_values, STAGES)
         delays = series["transmit"]
         self._shortest_ns = delays.percentile("0")
-        self._limit_ns = delays.percentile("50") - self._shortest_ns + self._tolerance_ns
-        late = LateCycleFinder(series, self._shortest_ns, self._tolerance_ns)
+        distribution = delays.distribution(origin=self._shortest_ns)
+        usual = usual_delay(distribution, self._tolerance_ns, self._step_ns)
+        self._limit_ns = usual.delay_ns + self._tolerance_ns
+        late = LateCycleFinder(series, self._shortest_ns, self._tolerance_ns, usual.delay_ns)
+        by_time = None
+        if self._pairing.method == "pattern":
+            by_time = ByTime(self._period_ns, float(self._wire.source.tick_ns))
+        doubts = Doubts(self._fit, usual, self._tolerance_ns, self._matched, by_time)
+        periods = _Periods(self._wire.clock, self._first, self._last_ticks, self._last_cycle)
         unseen, missing, unanswered = _Listing(), _Listing(), _Listing()
         merged = unlogged = silent = longest_silent = 0
         last_missing, bound_ns, has_returns = self._last_cycle, math.inf, False
-        for entry in self._entries():
+        for entry in self._entries(periods.passing(self._pairing.matches())):
             missing.add(entry.missing.cycle)
             merged, unlogged = merged + entry.merged, unlogged + entry.unlogged
             last_missing = int(entry.missing.cycle.max(initial=last_missing))
@@ -123,14 +148,16 @@ class Crosschecker:
             if len(entry.records):
                 pairs = self._describe(entry)
                 late.add(pairs)
+                doubts.add(entry, pairs)
                 unseen.add(pairs.cycle[pairs.unseen])
                 unanswered.add(pairs.cycle[entry.records.unanswered])
                 has_returns |= entry.records.receive_ns is not None
                 trips_ns = round_trip_ns(entry.records, pipelined=self._pipelined)
                 bound_ns = float(np.fmin.reduce(trips_ns, initial=bound_ns))
         steps = [jump for jump in self._fit.jumps if jump.kind != "unseen"]
+        worst_ns = delays.percentile("100") - self._shortest_ns - usual.delay_ns
         summary = Crosscheck(
-            "disagree" if unseen.count or missing.count else "agree",
+            "agree",
             self._tolerance_ns,
             paired_by=self._pairing.method,
             matched_cycles=self._matched,
@@ -147,16 +174,21 @@ class Crosschecker:
             one_way_bound_ns=bound_ns if math.isfinite(bound_ns) else None,
             clock_steps=tuple(ClockStep(s.cycle, round(-s.size_ns)) for s in steps[:LISTED]),
             late_cycles=late.finish(),
-            statistics=self._statistics(),
+            statistics=periods.check(self._tolerance_ns),
+            coverage=self._matched / self._seen,
+            usual_delay_ns=float(usual.delay_ns),
+            worst_unseen_ns=float(worst_ns) if unseen.count else None,
         )
         first_ns = int(self._wire.clock.time_ns(self._first[0].ticks)[0])
         knots = self._fit.knot_time_ns, self._fit.knot_offset_ns
-        draft.set(crosscheck=summary)
-        draft.distributions["crosscheck.delay_ns"] = delays.distribution(origin=self._shortest_ns)
+        period_ns = draft.stated_period_ns or round_period(self._period_ns)
+        draft.set(crosscheck=_judged(summary, period_ns))
+        draft.distributions["crosscheck.delay_ns"] = distribution
         draft.streams["pairs"] = self._pairs
         knot_time_ns = first_ns + np.rint(knots[0]).astype(np.int64)
         draft.streams["clock_offset"] = Samples(knot_time_ns, knots[1] - knots[1][0])
         self._remark(draft, longest_silent)
+        draft.warn(*doubts.warnings())
         return Checked(
             int(self._first[1].cycle[0]),
             self._last_cycle,
@@ -174,12 +206,6 @@ class Crosschecker:
             )
         if abs(drift_ppm := self._fit.drift_ppm or 0) > ODD_PPM:
             draft.warn(f"the clocks differ by {drift_ppm / 1e4:.2g} %, which no two crystals do")
-        if abs(shift_ns := self._fit.lasting_shift_ns) > self._tolerance_ns:
-            draft.warn(
-                f"the delay to the wire ends {format_ns(abs(shift_ns), 3)} "
-                f"{'longer' if shift_ns > 0 else 'shorter'} than it began; a step of that size in "
-                "the clock that the master sleeps on would look the same"
-            )
 
     def _events(self) -> Iterator[Events]:
         return evened(each.events for each in self._pairing.matches() if len(each.events))
@@ -190,12 +216,13 @@ class Crosschecker:
     def _offsets(self) -> Iterator[Offsets]:
         for matches in self._pairing.matches():
             events, records = matches.pairs()
+            self._seen += len(matches.events)
             if len(events):
                 self._matched += len(events)
                 self._last_cycle, self._last_ticks = int(records.cycle[-1]), int(events.ticks[-1])
                 yield self._origins.offsets(events, records, pipelined=self._pipelined)
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self, matches: Iterator[Matches] | None = None) -> Iterator[Entry]:
         wire, until = self._wire, None
         if wire.source.has_heartbeat and wire.grid:
             until = wire.watched_until(self._last_ticks) - round(
@@ -209,7 +236,7 @@ class Crosschecker:
             watching=self._watching,
             watched_until_ticks=until,
         )
-        return ledger.entries(self._pairing.matches(), self._last_cycle)
+        return ledger.entries(matches or self._pairing.matches(), self._last_cycle)
 
     def _describe(self, entry: Entry) -> Pairs:
         events, records, clock = entry.events, entry.records, self._wire.clock
@@ -232,23 +259,60 @@ class Crosschecker:
         for entry in self._entries():
             yield {name: whole(each) for name, each in stage_times(self._describe(entry)).items()}
 
-    def _statistics(self) -> StatisticsCheck | None:
-        """Compare the periods of each side, from the first pair to the last."""
-        host, wire = Moments(), Moments()
-        first_event, first_record = self._first
-        last_ticks, last_ns = first_event.ticks[:0], first_record.send_ns[:0]
-        for matches in self._pairing.matches():
+
+def _judged(check: Crosscheck, period_ns: float) -> Crosscheck:
+    """Give the figures their verdict and its severity."""
+    assert check.coverage is not None
+    assert check.matched_cycles
+    if check.coverage < LEAST_COVERAGE:
+        reason = (
+            f"the log covers only {format_share(check.coverage)} of the events, too few to speak "
+            "for the run; measure that part with --from and --to"
+        )
+        return replace(check, verdict="ambiguous", reason=reason)
+    if not (check.unseen_by_host_count or check.missing_on_wire_count):
+        return replace(check, verdict="agree", severity="none")
+    minor = (
+        not check.missing_on_wire_count
+        and (check.unseen_by_host_count or 0) / check.matched_cycles < MINOR_SHARE_OF_CYCLES
+        and (check.worst_unseen_ns or 0) / period_ns < MINOR_SHARE_OF_PERIOD
+    )
+    return replace(check, verdict="disagree", severity="minor" if minor else "major")
+
+
+class _Periods:
+    """The periods of each side, from the first pair to the last."""
+
+    def __init__(
+        self, clock: Clock, first: tuple[Events, Records], last_ticks: int, last_cycle: int
+    ) -> None:
+        self._clock = clock
+        self._ticks = int(first[0].ticks[0]), last_ticks + 1
+        self._cycles = int(first[1].cycle[0]), last_cycle + 1
+        self._host, self._wire = Moments(), Moments()
+        self._alike = True
+        """Both sides hold the same periods, since neither has lost any."""
+
+    def passing(self, stream: Iterator[Matches]) -> Iterator[Matches]:
+        """Yield a whole pass, and count its periods on the way."""
+        last_ticks = last_ns = np.empty(0, np.int64)
+        for matches in stream:
             events, records = matches.events, matches.records
-            ticks = events.ticks
-            ticks = ticks[(ticks >= first_event.ticks[0]) & (ticks <= self._last_ticks)]
-            kept = (records.cycle >= first_record.cycle[0]) & (records.cycle <= self._last_cycle)
-            if (events.after_gap and len(last_ticks)) or records.lost_before[kept][1:].any():
-                return None  # the two sides no longer hold the same periods
-            ticks, send_ns = np.append(last_ticks, ticks), np.append(last_ns, records.send_ns[kept])
-            wire.add(self._wire.clock.to_ns(np.diff(ticks)))
-            host.add(np.diff(send_ns).astype(np.float64))
-            last_ticks, last_ns = ticks[-1:], send_ns[-1:]
-        ours, theirs = wire.stats(), host.stats()
-        if ours is None or theirs is None:
+            kept = slice(*np.searchsorted(records.cycle, self._cycles))
+            lost = records.lost_before[kept][0 if len(last_ns) else 1 :].any()
+            self._alike &= not (lost or (events.after_gap and len(last_ticks)))
+            if self._alike:
+                ticks = events.ticks[slice(*np.searchsorted(events.ticks, self._ticks))]
+                ticks = np.append(last_ticks, ticks)
+                send_ns = np.append(last_ns, records.send_ns[kept])
+                self._wire.add(self._clock.to_ns(np.diff(ticks)))
+                self._host.add(np.diff(send_ns).astype(np.float64))
+                last_ticks, last_ns = ticks[-1:], send_ns[-1:]
+            yield matches
+
+    def check(self, tolerance_ns: int) -> StatisticsCheck | None:
+        """Compare them."""
+        ours, theirs = self._wire.stats(), self._host.stats()
+        if not self._alike or ours is None or theirs is None:
             return None
-        return check_statistics(theirs, ours, self._tolerance_ns, float(self._wire.source.tick_ns))
+        return check_statistics(theirs, ours, tolerance_ns, float(self._clock.tick_ns))

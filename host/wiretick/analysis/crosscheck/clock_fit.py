@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from wiretick.analysis.crosscheck.envelope import filled_in, without_crowds
 from wiretick.analysis.crosscheck.steps import Jump, Offsets, keep_clock_steps, without_jumps
 from wiretick.analysis.result import Bools, Floats
 from wiretick.analysis.smoothing import follow, median, robust_sd, running_median, smooth
@@ -64,6 +65,8 @@ class ClockFit:
     drift_uncertainty_ppm: float | None
     lasting_shift_ns: float
     """How far the delay's last level is from its first."""
+    swell_ns: float = 0.0
+    """How far the knots leave the fit little by little: a delay, or a bend that it missed."""
 
     def offset_ns(self, time_ns: Floats, cycle: Int64s) -> Floats:
         """Return the offset at times by the external clock, with the steps up to these cycles."""
@@ -81,10 +84,12 @@ def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) 
     """
     jumps: list[Jump] = []
     size = int(np.clip(KNOT_NS / period_ns, _FEWEST_PAIRS_IN_KNOT, _MOST_PAIRS_IN_KNOT)) // 8 * 8
-    x, y = _knots(without_jumps(pieces, period_ns, tolerance_ns / 2, jumps), size)
+    quick = without_crowds(pieces, tolerance_ns)
+    x, y = _knots(filled_in(without_jumps(quick, period_ns, tolerance_ns / 2, jumps)), size)
     for jump in _ends_of_delays(x, y, jumps, tolerance_ns):
         jumps.remove(jump)
         y = y + np.where(x >= jump.time_ns, jump.size_ns, 0)
+    knots = x, y
     y = _bridged(x, y, tolerance_ns)
     levels = _levels(x, y, tolerance_ns)
     y = y - (levels - median(levels))
@@ -97,11 +102,29 @@ def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) 
             1e6 * _slope_error(x, y - line),
         )
         reach = round(_REACH * max(KNOT_NS / median(np.diff(x)), 1))
+        corners = _corners(x, y, tolerance_ns)
         # A run shorter than about one window of the smoothing gets a straight line.
-        x, y = _curve(x, y, reach, tolerance_ns) if len(x) > 1.5 * reach else (x, line)
+        x, y = _curve(x, y, reach, corners) if corners or len(x) > 1.5 * reach else (x, line)
     steps = keep_clock_steps(jumps, tolerance_ns / 2)
-    return ClockFit(
-        x, y, steps, drift, uncertainty, median(levels[-_ENDS:]) - median(levels[:_ENDS])
+    shift_ns = median(levels[-_ENDS:]) - median(levels[:_ENDS])
+    swell_ns = _swell(knots[1] - follow(knots[0], x, y), tolerance_ns)
+    return ClockFit(x, y, steps, drift, uncertainty, shift_ns, swell_ns)
+
+
+def _swell(off_ns: Floats, tolerance_ns: float) -> float:
+    """Return the height of the highest hump in what is left, of those without a sudden edge."""
+    off_ns = np.abs(off_ns - median(off_ns))
+    edges = np.flatnonzero(np.diff(off_ns > tolerance_ns / 4, prepend=False, append=False))
+    # A block that straddles a sudden change has a part of it, so two changes may make one edge.
+    rises_ns = np.abs(np.diff(off_ns, prepend=off_ns[0], append=off_ns[-1]))
+    return max(
+        (
+            height_ns
+            for start, end in edges.reshape(-1, 2).tolist()
+            if (height_ns := float(off_ns[start:end].max())) > tolerance_ns / 2
+            and rises_ns[start : end + 1].max() < height_ns / 2
+        ),
+        default=0.0,
     )
 
 
@@ -124,11 +147,11 @@ def _ends_of_delays(x: Floats, y: Floats, jumps: list[Jump], tolerance_ns: float
     ]
 
 
-def _knots(pieces: Iterable[Offsets], size: int) -> tuple[Floats, Floats]:
+def _knots(pieces: Iterable[tuple[Floats, Floats]], size: int) -> tuple[Floats, Floats]:
     found: list[Floats] = []
     held = np.empty((2, 0))
     for piece in pieces:
-        held = np.hstack((held, (piece.time_ns, piece.offset_ns)))
+        held = np.hstack((held, piece))
         if (ready := (held.shape[1] // size - _FEWEST_KNOTS) * size) > 0:
             found.append(_quartiles(held[:, :ready].reshape(2, -1, size)))
             held = held[:, ready:]
@@ -152,7 +175,9 @@ def _quartiles(blocks: Floats) -> Floats:
         slopes = (y[:, lag:] - y[:, :-lag]) / np.maximum(x[:, lag:] - x[:, :-lag], 1)
         rate = running_median(np.sort(slopes)[:, (size - lag) // 2], 1)
         y = y - rate[:, None] * (x - centre[:, None])
-    return np.stack((centre, np.sort(y)[:, size // 4]))
+    # Where the delay has a few levels, one rank would flip between two. A mean around it glides.
+    ranks = slice(size // 4 - size // 8, size // 4 + size // 8 + 1)
+    return np.stack((centre, np.sort(y)[:, ranks].mean(axis=1)))
 
 
 def _breaks(x: Floats, y: Floats, tolerance_ns: float) -> tuple[Floats, Bools, float]:
@@ -180,6 +205,10 @@ def _bridged(x: Floats, y: Floats, tolerance_ns: float) -> Floats:
             side = reach // 3
             if min(place - start, end - place) <= side:
                 break
+            rates = np.diff(y[start:end]) / np.diff(x[start:end])
+            fall = median(rates[:side]) - median(rates[-side:])
+            if (rates - np.minimum.accumulate(rates)).max() < _LEFT_OVER_SHARE * fall:
+                break  # the rate only falls, so it is the corner of a slew
             piers = np.r_[start : start + side, end - side : end]
             curve = np.polynomial.Polynomial.fit(x[piers], y[piers], 2)(x[start:end])
             above = y[start:end] - curve
@@ -190,11 +219,13 @@ def _bridged(x: Floats, y: Floats, tolerance_ns: float) -> Floats:
     return y
 
 
-def _curve(x: Floats, y: Floats, reach: int, tolerance_ns: float) -> tuple[Floats, Floats]:
-    """Smooth the knots, but keep the corner where a time daemon begins or ends a slew."""
+def _corners(x: Floats, y: Floats, tolerance_ns: float) -> list[int]:
+    """Return the knots at which a time daemon begins or ends a slew."""
+    if len(x) <= 2 * _FEWEST_IN_PART:
+        return []
     rate = running_median(np.diff(y) / np.diff(x), 2)
     # How far the offset is bent at each knot but the first two and the last two.
-    turn = np.abs(rate[3:] - rate[:-3]) * median(np.diff(x))
+    turn = np.abs(rate[3:] - rate[:-3]) * max(median(np.diff(x)), KNOT_NS)
     sharp = turn > max(tolerance_ns / 2, _CORNER_TURNS * median(turn))
     corners: list[int] = []
     for stretch in np.split(np.arange(len(turn)), np.flatnonzero(np.diff(sharp)) + 1):
@@ -202,6 +233,11 @@ def _curve(x: Floats, y: Floats, reach: int, tolerance_ns: float) -> tuple[Float
         earliest = (corners or [0])[-1] + _FEWEST_IN_PART
         if sharp[stretch[0]] and earliest <= knot < len(x) - _FEWEST_IN_PART:
             corners.append(knot)
+    return corners
+
+
+def _curve(x: Floats, y: Floats, reach: int, corners: list[int]) -> tuple[Floats, Floats]:
+    """Smooth the knots between the corners."""
     parts: list[Floats] = []
     for start, end in pairwise([-2, *corners, len(x) + 1]):
         rows = slice(start + 2, end - 1)

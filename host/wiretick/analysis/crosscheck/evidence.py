@@ -22,6 +22,11 @@ _CAUCHY_SPREADS = 2
 _TELLING_SHARE = 0.7
 """A log with this share of the wire's jitter has half of its variance. If it is of the same
 frames, it must then beat a steady period."""
+_SAMPLE = 4096
+"""So many values give their median within 2 %."""
+_QUARTILES = 4
+"""Of jitter, the median size is twice the lower quartile. If it is over twice that, half of the
+values are no jitter but delays."""
 _FEWEST_TELLING = 16
 """Fewer intervals can lose that vote by chance (empirical)."""
 
@@ -70,7 +75,12 @@ def deviations(intervals_ns: Floats, steps: Floats) -> Floats:
 
 def spread(values: Floats, least: float) -> float:
     """Return the usual size of values that centre on zero."""
-    return max(median(np.abs(values)) if len(values) else 0.0, least)
+    if not len(values):
+        return least
+    sizes = np.sort(np.abs(values[:: len(values) // _SAMPLE + 1]))
+    half = float(sizes[(len(sizes) - 1) // 2] + sizes[len(sizes) // 2]) / 2
+    quarter = float(sizes[len(sizes) // 4])
+    return max(min(half, _QUARTILES * quarter) if quarter > least else half, least)
 
 
 def compare(

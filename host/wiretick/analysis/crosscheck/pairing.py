@@ -8,6 +8,7 @@ import numpy as np
 
 from wiretick.analysis.crosscheck import evidence, pattern
 from wiretick.analysis.crosscheck.matches import Matches, match_by_number, with_host_numbers
+from wiretick.analysis.crosscheck.replay import paired_once
 from wiretick.analysis.crosscheck.tracker import Lock, Tracker
 from wiretick.analysis.events import NONE
 from wiretick.analysis.pieces import head, remembered
@@ -26,7 +27,10 @@ _STEP_SAMPLE, _FEWEST_FOR_STEP = 1024, 64
 """The step of the log's clock is the common divisor of its first intervals. More than 64 share
 none by chance."""
 _COARSEST_STEP_NS = 1000
-"""Logs count in microseconds at worst. A larger divisor is the period of one without jitter."""
+"""Logs mostly count in microseconds at worst. A larger divisor may be the period of one without
+jitter, so it needs proof."""
+_FEWEST_STEPS, _STEPS_IN_PERIOD = 0.005, 4
+"""The proof: it is well under the period, and this share of the intervals is one step off."""
 
 
 class AmbiguousError(Exception):
@@ -58,6 +62,18 @@ def pair(wire: Wire, records: Stream[Records], *, numbered: bool) -> Pairing:
     return _Pairer(wire, records, numbered).pair()
 
 
+def step_of_log(records: Stream[Records]) -> int:
+    """Return the step in which the log's clock counts, in nanoseconds."""
+    sample = head(records(), _STEP_SAMPLE)
+    assert sample is not None
+    intervals = np.diff(sample.send_ns)
+    if len(sample) <= _FEWEST_FOR_STEP or not (step_ns := int(np.gcd.reduce(intervals))):
+        return 1
+    jitters = np.abs(intervals - np.sort(intervals)[len(intervals) // 2]) == step_ns
+    coarse = jitters.mean() > _FEWEST_STEPS and _STEPS_IN_PERIOD * step_ns <= intervals.mean()
+    return step_ns if step_ns <= _COARSEST_STEP_NS or coarse else 1
+
+
 class _Pairer:
     def __init__(self, wire: Wire, records: Stream[Records], numbered: bool) -> None:
         self._wire = wire
@@ -66,11 +82,7 @@ class _Pairer:
         self._tick_ns = float(wire.source.tick_ns)
         assert wire.grid is not None
         self._period_ns = wire.grid.period * self._tick_ns
-        sample = head(records(), _STEP_SAMPLE)
-        assert sample is not None
-        step_ns = int(np.gcd.reduce(np.diff(sample.send_ns)))
-        known = len(sample) > _FEWEST_FOR_STEP and step_ns <= _COARSEST_STEP_NS
-        self._resolution_ns = max(self._tick_ns, step_ns if known else 1, 1)
+        self._resolution_ns = max(self._tick_ns, step_of_log(records))
 
     def pair(self) -> Pairing:
         wire, method = self._wire, self._method()
@@ -132,7 +144,11 @@ class _Pairer:
             stamps = ((each.ticks, each.cycle) for each in self._records())
             return pattern.slots(stamps, 1, self._period_ns)
 
-        tries = (pattern.align(wire, host, n, self._resolution_ns) for n in _PATTERN_LENGTHS)
+        tries = (
+            pattern.align(wire, host, length, self._resolution_ns, spikes=spikes)
+            for length in _PATTERN_LENGTHS
+            for spikes in (True, False)
+        )
         return next(filter(None, tries), None)
 
     def _by_time(self, found: pattern.Alignment) -> Stream[Matches]:
@@ -144,7 +160,7 @@ class _Pairer:
             )
             return tracker.follow(self._wire.events())
 
-        return remembered(matches)
+        return remembered(paired_once(matches, self._wire.events, self._records))
 
     def _checked(self, method: Method, matches: Stream[Matches]) -> Pairing:
         trial = self._try(matches)

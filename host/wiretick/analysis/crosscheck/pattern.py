@@ -22,6 +22,10 @@ _LONGEST_HOLE = 16
 """A longer silence takes only so many rows, so that an outage cannot fill the pattern or memory."""
 _DECISIVE_SIGMAS = 3.0
 """The winner's margin over each rival, which chance gives once in 740."""
+_LARGEST_JITTER = 4
+"""Without spikes, a pattern has only the intervals within so many usual deviations (empirical)."""
+_SPIKY_SHARE = 0.05
+"""That is tried only if the wire has more than this share of others."""
 _SMALLEST_FFT_BITS = 13
 """For speed only: with shorter blocks the time goes into Python and not the transform."""
 
@@ -64,9 +68,17 @@ def slots(
 
 
 def align(
-    wire: Stream[Slots], host: Stream[Slots], length: int, resolution_ns: float
+    wire: Stream[Slots],
+    host: Stream[Slots],
+    length: int,
+    resolution_ns: float,
+    *,
+    spikes: bool = True,
 ) -> Alignment | None:
-    """Try the first `length` cycles of each stream as the pattern."""
+    """Try the first `length` cycles of each stream as the pattern.
+
+    `spikes` are mostly its best part, but where many frames are held up they drown it.
+    """
     starts = head(wire(), length), head(host(), length)
     if starts[0] is None or starts[1] is None:
         return None
@@ -75,19 +87,27 @@ def align(
         for each in starts
         if each is not None
     )
-    found = [Alignment(starts[0], each) for each in _likeliest(starts[0], host(), scale_ns)]
+    most_ns = np.inf if spikes else _LARGEST_JITTER * scale_ns
+    if not (spikes or (np.abs(starts[0].deviation_ns) > most_ns).mean() > _SPIKY_SHARE):
+        return None
+    places = _likeliest(starts[0], host(), scale_ns, most_ns)
+    found = [Alignment(starts[0], each) for each in places]
     if (best := _winner(found, resolution_ns, same="wire")) is not None:
         return best
-    found = [Alignment(each, starts[1]) for each in _likeliest(starts[1], wire(), scale_ns)]
+    places = _likeliest(starts[1], wire(), scale_ns, most_ns)
+    found = [Alignment(each, starts[1]) for each in places]
     return _winner(found, resolution_ns, same="host")
 
 
-def _likeliest(pattern: Slots, stream: Iterator[Slots], scale_ns: float) -> list[Slots]:
+def _likeliest(
+    pattern: Slots, stream: Iterator[Slots], scale_ns: float, most_ns: float
+) -> list[Slots]:
     """Return the stretches that correlate best with the pattern. They may overhang the ends."""
 
     def tamed(piece: Slots) -> Floats:
         # Linear for jitter and logarithmic for stalls, so that one stall does not drown the rest.
-        return np.nan_to_num(np.arcsinh(piece.deviation_ns / scale_ns))
+        known = np.abs(piece.deviation_ns) <= most_ns
+        return np.arcsinh(np.where(known, piece.deviation_ns, 0) / scale_ns)
 
     def padded() -> Iterator[Slots]:
         yield blank

@@ -22,11 +22,20 @@ def stage_times(pairs: Pairs) -> dict[str, Floats]:
 class LateCycleFinder:
     """Takes the pairs again, once each stage's median is known."""
 
-    def __init__(self, series: Mapping[str, Tally], shortest_ns: int, tolerance_ns: int) -> None:
+    def __init__(
+        self,
+        series: Mapping[str, Tally],
+        shortest_ns: int,
+        tolerance_ns: int,
+        usual_delay_ns: int | None = None,
+    ) -> None:
+        """`usual_delay_ns` takes the place of the delay's median."""
         # The series were counted before the shortest delay was known.
         origins = {"transmit": shortest_ns, "receive": -shortest_ns}
         self._stats = {name: series[name].stats(origin=origins.get(name, 0)) for name in STAGES}
         self._medians = {stage: s.p50 or 0 for stage, s in self._stats.items() if s is not None}
+        if usual_delay_ns is not None:
+            self._medians["transmit"] = usual_delay_ns
         self._tolerance_ns = tolerance_ns
         self._counts = np.zeros(len(self._medians), np.int64)
         self._worst: list[LateCycle] = []

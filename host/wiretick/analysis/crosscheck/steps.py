@@ -46,6 +46,10 @@ class Offsets(Table):
     """That time less the host's stamp."""
     round_trip_ns: Floats
     epoch: Int64s
+    row: Int64s | None = None
+    """The pair's place among all, of which some may be left out."""
+    step_cycle: Int64s | None = None
+    """Where a step since the row before would lie, if not at `cycle`."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Jump:
     kind: str
     """`host`: its stamps jump and the wire goes on. `wire`: the reverse, which a loop on a stepped
     clock shows, but a lasting delay too. `unseen`: no step of the host's clock."""
+    assumed: bool = False
+    """It is taken for a step by its size alone, with no round trip to confirm that."""
 
 
 def without_jumps(
@@ -153,7 +159,9 @@ def _examine(
     sides = level[:place][::-1], level[place:]
     before, after = (_usual_level(side, 2 * scatter_ns, period_ns) for side in sides)
     size_ns = after - before
-    return place, Jump(int(pairs.cycle[place]), pairs.time_ns[place], float(size_ns), kind)
+    cycle = pairs.cycle if pairs.step_cycle is None or kind == "wire" else pairs.step_cycle
+    assumed = kind == "wire" and not abs(trip_ns) < clear_ns
+    return place, Jump(int(cycle[place]), pairs.time_ns[place], float(size_ns), kind, assumed)
 
 
 def _usual_level(side: Floats, noise_ns: float, period_ns: float) -> float:

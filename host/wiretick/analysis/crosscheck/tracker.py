@@ -35,14 +35,23 @@ _FAR_AHEAD = 2 * _STRETCH
 """Trouble so far ahead leaves a sound stretch to give out, and another as a margin."""
 _BLOCK_NS = 2e9
 """The clocks are compared again this often: 20 ppm of wander moves them by 40 µs."""
-_LONGEST_STRIDE = 1 << 14
-"""That is `_BLOCK_NS` at 8 kHz. A faster loop is compared more often, and memory stays flat."""
+_LONGEST_STRIDE = 1 << 15
+"""While the clocks keep to the lock, the stride grows beyond a block, up to this. It saves time."""
+_KEPT_SHARE = 0.25
+"""They keep to it if they end within this share of what is on time. A stride of twice the length
+then stays within all of it, since a bend grows with the square."""
 _MOST_RECORDS = 1 << 17
 """The log is read no further ahead, to bound the memory. It is two minutes at 1 kHz."""
 _EARLIEST_NS = 100_000
 """No frame is thought to beat the usual delay by more. It also covers the wander of a block."""
 _EARLIEST_PERIODS = 0.25
 """Nor by more of a period, so that a frame half a period late still goes to its own record."""
+_QUICKEST_PERIODS = 0.9
+"""Where most frames are held up, the lock is on those, and the others come early. One that finds
+the record before taken may be this early for the next."""
+_FEWEST_QUICK, _AGREED_SHARE = 3, 0.05
+"""If so many are early by the same time, within this share of what is on time, all events are
+assigned again with that lead. The muddle after a step gives no such agreement (empirical)."""
 _FEWEST_ASTRAY = 4
 """Up to so many events off their time are late frames, however few pairs there are (empirical)."""
 _CALM_QUANTILE = 0.25
@@ -99,6 +108,8 @@ class Lock:
     host_ticks: int
     wire_ticks: int
     ticks_per_ns: float
+    lead_ns: float = 0.0
+    """How much sooner the quickest frames arrive, where most are held up."""
 
     @classmethod
     def fitted(
@@ -174,7 +185,7 @@ class Tracker:
             while held is not None and piece.after_gap and len(held):
                 held = yield from self._advance(held)
             held = held.then(piece) if held is not None and len(held) else piece
-            while len(held) > 2 * self._block:
+            while len(held) > max(self._block, self._stride) + _LOOK_AHEAD:
                 held = yield from self._advance(held)
         while held is not None and len(held):
             held = yield from self._advance(held)
@@ -200,7 +211,7 @@ class Tracker:
         count, sure = len(events) if len(events) == len(held) else self._stride, True
         self._state = _State.facing(trouble)
         if trouble is None:
-            self._stride = min(2 * self._stride, self._block)
+            self._stride = self._next_stride(tried)
         elif self._state is _State.TROUBLE_AHEAD:
             count, self._stride = min(count, trouble - _STRETCH), _FIRST_STRIDE
         else:
@@ -221,9 +232,19 @@ class Tracker:
             count = int(good[-1]) + 1  # a bunch of late frames is not cut in two
         if sure and len(good) >= _FEWEST_TO_JUDGE:
             stamps = events.ticks[good], tried.records.ticks[tried.rows[good]]
-            self._lock = Lock.fitted(*stamps, self._lock.ticks_per_ns, slice(-_STRETCH, None))
+            lock = Lock.fitted(*stamps, self._lock.ticks_per_ns, slice(-_STRETCH, None))
+            lead_ns = self._lock.lead_ns
+            if lead_ns and (np.abs(tried.late_ns + lead_ns) <= self._near_ns).any():
+                lock = replace(lock, lead_ns=lead_ns)
+            self._lock = lock
         yield self._take(tried, count, sure=sure)
         return held.after(count)
+
+    def _next_stride(self, tried: _Attempt) -> int:
+        kept = np.abs(tried.late_ns[-_STRETCH:]) <= _KEPT_SHARE * self._near_ns
+        if 2 * self._stride <= self._block or kept.mean() > 0.5:
+            return min(2 * self._stride, _LONGEST_STRIDE)
+        return max(self._stride // 2, self._block)
 
     def _take(self, tried: _Attempt, count: int, *, sure: bool = True) -> Matches:
         rows = tried.rows[:count]
@@ -249,7 +270,7 @@ class Tracker:
 
     def _match(self, events: Events) -> _Attempt:
         seen_ns = self._seen_ns(events)
-        wanted = 2 * len(events)
+        wanted = len(events) + min(len(events), _LOOK_AHEAD + 2 * self._block)
         records = self._log.fill(wanted)[:wanted]
         while len(records) == wanted < _MOST_RECORDS and self._due_ns(records[-1:]) < seen_ns[-1]:
             wanted *= 2
@@ -259,9 +280,30 @@ class Tracker:
                 events, records, np.full(len(events), NONE), np.full(len(events), np.nan)
             )
         due_ns = self._due_ns(records)
-        rows = assign(seen_ns, due_ns, self._near_ns)
-        late_ns = np.where(rows == NONE, np.nan, seen_ns - due_ns[rows])
-        return _Attempt(events, records, rows, late_ns)
+
+        def attempt() -> _Attempt:
+            earliest_ns = _QUICKEST_PERIODS * self._period_ns
+            rows = assign(seen_ns, due_ns, self._near_ns, earliest_ns, self._lock.lead_ns)
+            rows = _by_returns(rows, records)
+            late_ns = np.where(rows == NONE, np.nan, seen_ns - due_ns[rows])
+            return _Attempt(events, records, rows, late_ns)
+
+        tried = attempt()
+        if not (lead_ns := self._new_lead_ns(tried.late_ns)):
+            return tried
+        self._lock = replace(self._lock, lead_ns=lead_ns)
+        return attempt()
+
+    def _new_lead_ns(self, late_ns: Floats) -> float | None:
+        """Return by how much frames come early amid others on time, if several agree on that."""
+        early = late_ns[1:] < -self._lock.lead_ns - self._near_ns
+        rows = np.flatnonzero(early)
+        leads_ns = np.sort(-late_ns[rows[np.abs(late_ns[rows]) <= self._near_ns] + 1])
+        apart_ns = leads_ns[_FEWEST_QUICK - 1 :] - leads_ns[: 1 - _FEWEST_QUICK]
+        agreed = np.flatnonzero(apart_ns <= _AGREED_SHARE * self._near_ns)
+        if not len(agreed):
+            return None
+        return min(float(leads_ns[agreed[-1] + 1]), _QUICKEST_PERIODS * self._period_ns)
 
     def _first_trouble(self, tried: _Attempt) -> int | None:
         """Return the start of the first stretch that the lock does not explain."""
@@ -276,7 +318,11 @@ class Tracker:
                 self._leaps(tried),
             )
         )
-        bad = (astray > np.maximum(paired / 2, _FEWEST_ASTRAY)) | (leaps > 0)
+        # After a step no frame is on time any more. Amid delays, some still are.
+        on_time = np.append(0, np.cumsum(np.abs(tried.late_ns) <= self._near_ns))
+        ends = np.minimum(starts + _STRETCH, len(tried.events))
+        holds = on_time[ends] - on_time[np.maximum(ends - _FEWEST_TO_JUDGE, 0)] > 1
+        bad = ((astray > np.maximum(paired / 2, _FEWEST_ASTRAY)) & ~holds) | (leaps > 0)
         # One period off, the times still fit. But the log no longer explains the jitter.
         with_log, without = _roughness(tried.late_ns), _roughness(self._seen_ns(tried.events))
         if np.isfinite(with_log).any():
@@ -380,6 +426,15 @@ class Tracker:
             if max(off_ns[0], np.quantile(off_ns, _CARRIED_ON_SHARE)) <= self._near_ns:
                 return lock
         return None
+
+
+def _by_returns(rows: Int64s, records: Records) -> Int64s:
+    """Give an event whose frame never came back to the free record before, if that one's did."""
+    if not (failed := records.unanswered).any():
+        return rows
+    free = rows - 1 > np.maximum.accumulate(np.append(NONE, rows[:-1]))
+    moved: Int64s = rows - (free & failed[rows] & records.answered[rows - 1])
+    return moved
 
 
 def _roughness(times_ns: Floats) -> Floats:

@@ -34,7 +34,7 @@ def main(
         Path | None, Option(metavar="FILE", help="The master's statistics of its period, as JSON.")
     ] = None,
     tolerance: Annotated[
-        _Text, Option(metavar="TIME", help="A delay this far above the median is unseen. [5us]")
+        _Text, Option(metavar="TIME", help="A delay this far above the usual is unseen. [5us]")
     ] = None,
     start: Annotated[_Text, Option("--from", metavar="TIME", help="Measure from here.")] = None,
     end: Annotated[_Text, Option("--to", metavar="TIME", help="Measure up to here.")] = None,
