@@ -110,3 +110,13 @@ def test_the_detector_is_imported_only_when_text_is_read():
         "print('charset_normalizer' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_the_shortest_settings_in_utf_8_keep_their_greek(save):
+    assert read_toml(save('period = "500\u03bcs"'.encode())) == {"period": "500\u03bcs"}
+
+
+def test_a_title_in_an_unknown_code_page_leaves_the_numbers_readable(save):
+    table = "試験、時刻\n".encode("shift_jis") + rows(100).encode()
+    assert b"\x81" in table
+    assert text.head(InputFile(save(table))).endswith(rows(100))

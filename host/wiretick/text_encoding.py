@@ -13,9 +13,11 @@ def encoding_of(sample: bytes) -> str | None:
     """Name the codec for a file that starts with these whole characters; None if it is no text."""
     from charset_normalizer import from_bytes  # slow to import, and many commands read no text
 
-    match = from_bytes(
+    matches = from_bytes(
         sample, threshold=_MOST_MESS, cp_isolation=_CODECS.split(), preemptive_behaviour=False
-    ).best()
+    )
+    # The best comes first, but a few words in two scripts, as in `500μs`, look like noise to it.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         return None
     if match.encoding in ("ascii", "utf_8"):  # what follows an ASCII sample may be any UTF-8

@@ -30,9 +30,8 @@ def _encoding(head: bytes) -> str | None:
 
 
 def _recoded(file: InputFile) -> Iterator[bytes]:
-    if not (encoding := _encoding(file.head)):
-        raise file.error(_UNKNOWN)
-    if encoding == "utf_8":
+    encoding = _encoding(file.head)
+    if encoding is None or encoding == "utf_8":  # `head` refuses what is no text
         yield from file.blocks()
         return
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
