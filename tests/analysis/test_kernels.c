@@ -11,6 +11,8 @@
 
 enum { EVENTS = 400, PERIOD = 1000, SEEDS = 40 };
 
+static const struct analysis_grid GRID = {.period = PERIOD, .tolerance = 20, .rate_error = 1e-6};
+
 static uint64_t draw(uint64_t *state) {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return *state >> 33;
@@ -28,14 +30,14 @@ static void wild_times(uint64_t seed, int64_t *ticks) {
 }
 
 static void number_all(const int64_t *ticks, int64_t *cycle) {
-    const struct analysis_grid grid = {PERIOD, 20, 1e-6};
+    struct analysis_grid grid = GRID;
     cycle[0] = 0;
     assert_int_equal(analysis_number(&grid, ticks, EVENTS, 1, cycle), EVENTS - 1);
 }
 
 static void test_numbers_never_decrease_and_do_not_depend_on_the_cuts(void **state) {
     (void)state;
-    const struct analysis_grid grid = {PERIOD, 20, 1e-6};
+    struct analysis_grid grid = GRID;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         int64_t ticks[EVENTS];
         int64_t whole[EVENTS];
@@ -49,6 +51,41 @@ static void test_numbers_never_decrease_and_do_not_depend_on_the_cuts(void **sta
         assert_memory_equal(whole, cut, sizeof whole);
         for (size_t i = 1; i < EVENTS; i++) {
             assert_true(whole[i] >= whole[i - 1]);
+        }
+    }
+}
+
+// Adds the slips that one call found to the steps of the numbers.
+static size_t add_slips(const int64_t *ticks, const int64_t *cycle, size_t count, int64_t final,
+                        int64_t *added) {
+    struct analysis_grid grid = GRID;
+    int64_t *slips = malloc(2 * count * sizeof *slips);
+    const size_t certain = analysis_slips(&grid, ticks, cycle, count, final, slips);
+    for (int64_t i = 0; i < slips[0]; i++) {
+        added[slips[2 * i + 1]] += slips[2 * i + 2];
+    }
+    free(slips);
+    return certain;
+}
+
+static void test_slips_keep_the_numbers_in_order_and_do_not_depend_on_the_cuts(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        int64_t ticks[EVENTS];
+        int64_t cycle[EVENTS];
+        int64_t whole[EVENTS] = {0};
+        int64_t cut[EVENTS] = {0};
+        wild_times(seed + SEEDS, ticks);
+        number_all(ticks, cycle);
+        wild_times(seed, ticks);
+        assert_int_equal(add_slips(ticks, cycle, EVENTS, 1, whole), EVENTS - 1);
+        size_t at = 0;
+        for (size_t end = 1; end <= EVENTS; end++) {
+            at += add_slips(ticks + at, cycle + at, end - at, end == EVENTS, cut + at);
+        }
+        assert_memory_equal(whole, cut, sizeof whole);
+        for (size_t i = 1; i < EVENTS; i++) {
+            assert_true(!whole[i] || cycle[i] + whole[i] > cycle[i - 1]);
         }
     }
 }
@@ -97,6 +134,7 @@ static void test_the_histogram_has_a_bin_for_every_integer(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_numbers_never_decrease_and_do_not_depend_on_the_cuts),
+        cmocka_unit_test(test_slips_keep_the_numbers_in_order_and_do_not_depend_on_the_cuts),
         cmocka_unit_test(test_both_passes_account_for_every_event),
         cmocka_unit_test(test_the_histogram_has_a_bin_for_every_integer),
     };

@@ -8,18 +8,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// --- Cycle numbers, inferred from times alone.
+// --- Cycle numbers: inferred from times alone, or held against them.
 
 struct analysis_grid {
     double period;     // in ticks
     double tolerance;  // how far from a whole number of periods is still on the grid
     double rate_error; // widens the tolerance over a long gap
+    int64_t walks;     // the loop has no deadlines: a stall shifts all later events
+    // The calls add to these: places at which the times do not settle the count of cycles.
+    int64_t doubts, first_doubt_ticks;
 };
 
 // Numbers the events after the first, whose number is in cycle[0]. Returns the index of the last
 // one that is certain; pass it and the rest again with more events. With `final`, all are.
-size_t analysis_number(const struct analysis_grid *grid, const int64_t *ticks, size_t count,
+size_t analysis_number(struct analysis_grid *grid, const int64_t *ticks, size_t count,
                        int64_t final, int64_t *cycle);
+
+// Finds where given numbers slip against the times for good, by whole periods. Writes how many
+// slips there are to slips[0], and then the row of each and what its number lacks: up to
+// 2 * count values in all. Returns as analysis_number does. These ticks may decrease.
+size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
+                      size_t count, int64_t final, int64_t *slips);
 
 // --- The first pass: periods, and the sums of a least-squares line.
 

@@ -1,4 +1,4 @@
-// A gap is missed cycles only if the later events stay on the grid, whole periods behind.
+// A gap is missed cycles only if the later events stay behind: on the grid, or at a new phase.
 #include "analysis.h"
 
 #include <math.h>
@@ -10,11 +10,38 @@ enum {
     SEARCH_EVENTS = 65536, // the longest catching up that is waited for
 };
 
+// Events that stay behind by less than this many periods have only shifted: each deadline still had
+// its frame. It is under 1, since the event before a gap may itself have been a little late.
+static const double LEAST_SLIP = 0.9;
+// In a loop without deadlines, a stretch's periods may be shorter than usual by this share.
+static const double WALKING_RATE_ERROR = 0.02;
+
+static double allowed_over(const struct analysis_grid *grid, double span) {
+    return grid->tolerance + fabs(span) * grid->rate_error;
+}
+
+// Returns by how many periods the second event is later than `steps` periods after the first.
+static double lag_of(const struct analysis_grid *grid, int64_t from, int64_t to, int64_t steps) {
+    return (double)(to - from) / grid->period - (double)steps;
+}
+
+static int64_t slip_of(double lag) {
+    return fabs(lag) < LEAST_SLIP ? 0 : (int64_t)fmax(fmin(floor(lag + 0.5), 0x1p60), -0x1p62);
+}
+
+static void doubt(struct analysis_grid *grid, int64_t ticks) {
+    if (!grid->doubts++) {
+        grid->first_doubt_ticks = ticks;
+    }
+}
+
+// --- From the times alone.
+
 // Returns how many periods lie between two events, or -1 if that is no whole number.
 static int64_t whole_periods(const struct analysis_grid *grid, int64_t from, int64_t to) {
     const double span = (double)(to - from);
     const double periods = floor(span / grid->period + 0.5);
-    const double allowed = grid->tolerance + span * grid->rate_error;
+    const double allowed = allowed_over(grid, span);
     return periods < 0x1p61 && fabs(span - periods * grid->period) <= allowed ? (int64_t)periods
                                                                               : -1;
 }
@@ -29,41 +56,59 @@ static bool is_steady(const struct analysis_grid *grid, const int64_t *ticks, si
     return true;
 }
 
-// Finds the event at which the disturbance after `from` is over, and the cycles that it cost:
-// fewer than none if it held extra events.
-// Returns `from` if that takes more events than there are yet.
-static size_t find_calm(const struct analysis_grid *grid, const int64_t *ticks, size_t count,
-                        bool final, size_t from, int64_t *missed) {
+// The end of a disturbance.
+struct calm {
+    size_t at;      // where it is over; where it began, if that takes more events
+    int64_t missed; // the cycles that it cost: fewer than none if it held extra events
+    bool sure;
+};
+
+// The events have left the grid. The least late of the steady ones starts a new grid.
+static struct calm new_phase(const struct analysis_grid *grid, size_t count, size_t at,
+                             double lag) {
+    const bool resumes = !grid->walks && at + STEADY_INTERVALS < count && lag > 0;
+    return (struct calm){at, resumes ? slip_of(lag) : 0, lag > -LEAST_SLIP && lag < 0.5};
+}
+
+static struct calm find_calm(const struct analysis_grid *grid, const int64_t *ticks, size_t count,
+                             bool final, size_t from) {
     size_t limit = from + SEARCH_EVENTS;
-    size_t first_steady = 0;
-    size_t best = 0;
-    *missed = 0;
+    size_t earliest = 0;
+    double least_lag = 0;
+    struct calm best = {0, 0, true};
     for (size_t i = from + 1; i <= limit && i < count; i++) {
         if (!final && i + STEADY_INTERVALS >= count) {
-            return from;
+            return (struct calm){from, 0, true};
         }
         if (!is_steady(grid, ticks, count, i)) {
             continue;
         }
-        if (!first_steady) {
-            first_steady = i;
-            limit = i + STAY_EVENTS;
+        const double lag = lag_of(grid, ticks[from], ticks[i], (int64_t)(i - from));
+        limit = earliest ? limit : i + STAY_EVENTS;
+        if (!earliest || lag < least_lag - 0.5) {
+            earliest = i;
+            least_lag = lag;
         }
         const int64_t periods = whole_periods(grid, ticks[from], ticks[i]);
         const int64_t behind = periods - (int64_t)(i - from);
-        if (periods >= 0 && behind <= 0) {
-            *missed = behind;
-            return i;
+        if (periods < 0 || (best.at && behind >= best.missed)) {
+            continue;
         }
-        if (periods >= 0 && (!best || behind < *missed)) {
-            best = i;
-            *missed = behind;
+        // A master that catches up does not first keep the grid. A miss and a glitch do.
+        best = (struct calm){i, behind, !best.at};
+        if (behind <= 0) {
+            return best;
         }
     }
-    if (best || first_steady) {
-        return best ? best : first_steady;
+    if (best.at) {
+        const double allowed = allowed_over(grid, (double)(ticks[best.at] - ticks[from]));
+        best.sure &= !grid->walks && allowed < grid->period / 2;
+        return best;
     }
-    return limit < count ? limit : count - 1;
+    if (earliest) {
+        return new_phase(grid, count, earliest, least_lag);
+    }
+    return (struct calm){limit < count ? limit : count - 1, 0, false};
 }
 
 // Gives each event in between the latest deadline that it can have been for.
@@ -95,7 +140,7 @@ static void number_with_extras(const struct analysis_grid *grid, const int64_t *
     }
 }
 
-size_t analysis_number(const struct analysis_grid *grid, const int64_t *ticks, size_t count,
+size_t analysis_number(struct analysis_grid *grid, const int64_t *ticks, size_t count,
                        int64_t final, int64_t *cycle) {
     const int64_t shortest = (int64_t)fmin(ceil(grid->period - grid->tolerance), 0x1p62);
     const int64_t longest = (int64_t)fmin(grid->period + grid->tolerance, 0x1p62);
@@ -107,19 +152,168 @@ size_t analysis_number(const struct analysis_grid *grid, const int64_t *ticks, s
             cycle[++at] = ++number;
             continue;
         }
-        int64_t missed = 0;
-        const size_t calm = find_calm(grid, ticks, count, final, at, &missed);
-        if (calm == at) {
+        const struct calm calm = find_calm(grid, ticks, count, final, at);
+        if (calm.at == at) {
             break;
         }
-        // The very first events may be late ones, of a master that is catching up.
-        if (missed < 0 && number > STEADY_INTERVALS) {
-            number_with_extras(grid, ticks, at, calm, -missed, cycle);
-        } else {
-            number_between(grid, ticks, at, calm, missed > 0 ? missed : 0, cycle);
+        if (!calm.sure) {
+            doubt(grid, ticks[at]);
         }
-        at = calm;
+        // The very first events may be late ones, of a master that is catching up.
+        if (calm.missed < 0 && number > STEADY_INTERVALS) {
+            number_with_extras(grid, ticks, at, calm.at, -calm.missed, cycle);
+        } else {
+            number_between(grid, ticks, at, calm.at, calm.missed > 0 ? calm.missed : 0, cycle);
+        }
+        at = calm.at;
         number = cycle[at];
+    }
+    return at;
+}
+
+// --- Given numbers against the times.
+
+struct given {
+    const int64_t *ticks, *cycle;
+    size_t count;
+};
+
+static double lag_between(const struct analysis_grid *grid, const struct given *events, size_t from,
+                          size_t to) {
+    return lag_of(grid, events->ticks[from], events->ticks[to],
+                  events->cycle[to] - events->cycle[from]);
+}
+
+static bool keeps_step(const struct analysis_grid *grid, const struct given *events, size_t at) {
+    for (size_t i = at + 1; i < events->count && i <= at + STEADY_INTERVALS; i++) {
+        const double off = lag_between(grid, events, i - 1, i) * grid->period;
+        if (events->cycle[i] == events->cycle[i - 1] || fabs(off) > grid->tolerance) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Returns the least late of the steady events after `from`, or `from` if that takes more events.
+static size_t find_steady(const struct analysis_grid *grid, const struct given *events, bool final,
+                          size_t from) {
+    size_t limit = from + SEARCH_EVENTS;
+    size_t best = 0;
+    double least_lag = 0;
+    for (size_t i = from + 1; i <= limit && i < events->count; i++) {
+        if (!final && i + STEADY_INTERVALS >= events->count) {
+            return from;
+        }
+        if (!keeps_step(grid, events, i)) {
+            continue;
+        }
+        const double lag = lag_between(grid, events, from, i);
+        if (lag < 0.5) {
+            return i;
+        }
+        limit = best ? limit : i + STAY_EVENTS;
+        if (!best || lag < least_lag - grid->tolerance / grid->period) {
+            best = i;
+            least_lag = lag;
+        }
+    }
+    return best ? best : limit < events->count ? limit : events->count - 1;
+}
+
+static void add_slip(int64_t *slips, size_t row, int64_t size) {
+    slips[2 * slips[0] + 1] = (int64_t)row;
+    slips[2 * slips[0] + 2] = size;
+    slips[0]++;
+}
+
+// Numbers that run ahead lose what they gained, at the steps that are longer than their times.
+static void take_back(const struct analysis_grid *grid, const struct given *events, size_t from,
+                      size_t to, int64_t excess, int64_t *slips) {
+    size_t worst = from + 1;
+    for (size_t i = worst; i <= to; i++) {
+        const bool worse =
+            lag_between(grid, events, i - 1, i) < lag_between(grid, events, worst - 1, worst);
+        worst = worse ? i : worst;
+    }
+    const int64_t most = events->cycle[worst] - events->cycle[worst - 1] - 1;
+    // Beyond 2^53 the lag has lost its last digits, and the step is taken back whole.
+    const int64_t size = excess < most && excess < INT64_C(1) << 50 ? excess : most;
+    if (size > 0) {
+        add_slip(slips, worst, -size);
+    }
+}
+
+// Numbers that fall behind gain each period as early as the times allow, as in number_between.
+static void make_up(const struct analysis_grid *grid, const struct given *events, size_t from,
+                    size_t to, int64_t lacking, int64_t *slips) {
+    for (int64_t given = 0; given < lacking;) {
+        size_t row = to;
+        int64_t behind = lacking;
+        for (; row - 1 > from; row--) {
+            const double lag = lag_between(grid, events, from, row - 1);
+            const double most = floor(lag + grid->tolerance / grid->period);
+            if (most <= (double)given) {
+                break;
+            }
+            behind = most < (double)behind ? (int64_t)most : behind;
+        }
+        add_slip(slips, row, behind - given);
+        given = behind;
+    }
+}
+
+// Whether so many events in a row are off that the loop has another period, and skips nothing.
+static bool keeps_another_period(const struct analysis_grid *grid, const struct given *events,
+                                 size_t from, size_t to) {
+    size_t longer = 0;
+    size_t shorter = 0;
+    for (size_t i = from + 1; i <= to; i++) {
+        const double off = lag_between(grid, events, i - 1, i) * grid->period;
+        longer += off > grid->tolerance;
+        shorter += off < -grid->tolerance;
+    }
+    return (lag_between(grid, events, from, to) > 0 ? longer : shorter) > STAY_EVENTS;
+}
+
+static void settle(struct analysis_grid *grid, const struct given *events, size_t from, size_t to,
+                   int64_t *slips) {
+    const double lag = lag_between(grid, events, from, to);
+    const double span = (double)(events->ticks[to] - events->ticks[from]);
+    const double slack = grid->walks ? WALKING_RATE_ERROR : grid->rate_error;
+    const int64_t slip = slip_of(lag);
+    if (!slip || fabs(lag) * grid->period < fabs(span) * slack || (slip > 0 && grid->walks)) {
+        return;
+    }
+    const bool on_grid = fabs(lag - (double)slip) * grid->period <= allowed_over(grid, span);
+    const bool resumes = on_grid || to + STEADY_INTERVALS < events->count;
+    if (keeps_another_period(grid, events, from, to) || (slip > 0 && !resumes)) {
+        doubt(grid, events->ticks[from]);
+    } else if (slip < 0) {
+        take_back(grid, events, from, to, -slip, slips);
+    } else {
+        make_up(grid, events, from, to, slip, slips);
+    }
+}
+
+size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
+                      size_t count, int64_t final, int64_t *slips) {
+    const int64_t shortest = (int64_t)fmin(ceil(grid->period - grid->tolerance), 0x1p62);
+    const int64_t longest = (int64_t)fmin(grid->period + grid->tolerance, 0x1p62);
+    const struct given events = {ticks, cycle, count};
+    size_t at = 0;
+    slips[0] = 0;
+    while (at + 1 < count) {
+        const int64_t interval = ticks[at + 1] - ticks[at];
+        if (interval >= shortest && interval <= longest && cycle[at + 1] - cycle[at] == 1) {
+            at++;
+            continue;
+        }
+        const size_t steady = find_steady(grid, &events, final, at);
+        if (steady == at) {
+            break;
+        }
+        settle(grid, &events, at, steady, slips);
+        at = steady;
     }
     return at;
 }

@@ -4,10 +4,12 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from wiretick.analysis.draft import Draft
+from wiretick.analysis.numbering import Trust
 from wiretick.analysis.rates import rate_of
 from wiretick.analysis.timing import Timed
 from wiretick.analysis.wire import Wire
 from wiretick.data.summary import MissRates
+from wiretick.units import counted
 
 if TYPE_CHECKING:
     from wiretick.analysis.crosscheck import Checked
@@ -15,9 +17,17 @@ if TYPE_CHECKING:
 _STAY_EVENTS = 32
 """How long the events after a gap must stay behind, as in the numbering's kernel."""
 _TOLERATED_HIDDEN_MISSES = 0.05
+_DOUBTFUL_SHARE = 0.3
+"""Two tasks that fall on a finer grid seem to miss a third of its cycles, or more."""
 
 
-def count_cycles(draft: Draft, wire: Wire, timed: Timed | None, checked: "Checked | None") -> None:
+def count_cycles(
+    draft: Draft,
+    wire: Wire,
+    timed: Timed | None,
+    checked: "Checked | None",
+    trust: Trust | None = None,
+) -> None:
     """Account for every deadline from the start of the window to the last that was due."""
     signal, grid = wire.signal, wire.grid
     draft.set("source", channel=signal.channel, edge=signal.edge if signal.has_directions else None)
@@ -33,36 +43,42 @@ def count_cycles(draft: Draft, wire: Wire, timed: Timed | None, checked: "Checke
         from_ticks = int(timed.first.ticks[0]) - round(before * grid.period)
         before *= not timed.first.after_gap
     count_losses(draft, wire, from_ticks)
-    if timed.repeats:
+    if timed.repeats and (trust is None or trust.missed):
         draft.warn(
-            f"{timed.repeats:,} events came in a cycle that already had one; each ends a period. "
-            "If the signal bounces or picks up noise, filter it"
+            f"{counted(timed.repeats, 'event')} came in a cycle that already had one; each ends a "
+            "period, and may hide a missed cycle. If the signal bounces or picks up noise, filter "
+            "it; if a second task shares the pin, give it another"
         )
 
     given = draft.summary.source.numbering == "given"
     absent = timed.timing.absent_cycles or 0
     merged = checked.merged if checked else 0 if given and not absent else None
     draft.set(merged_cycles=merged)
-    if grid.tolerance is None and not given:
+    trust = trust or Trust(given)
+    if trust.missed and not trust.given and grid.tolerance is None:
+        trust = Trust(missed=False)
         if timed.count > 2:
             draft.warn("the events keep to no grid of deadlines, so missed cycles cannot be told")
+    if not trust.missed:
+        draft.set("external", absent_cycles=None)
         return
     if not given and _extras_may_hide_misses(timed, absent):
         draft.warn(
-            f"missed cycles cannot be told: {timed.empty_periods:,} periods hold no event, and an "
-            "extra event soon after one looks like a late frame"
+            f"missed cycles cannot be told: {counted(timed.empty_periods, 'period')} passed with "
+            "no event, and an extra event soon after one looks like a late frame"
         )
+        draft.set("external", absent_cycles=None)
         return
     outside = before + max(silent, checked.missing_at_end if checked else 0)
     missed = max(absent + outside - (merged or 0), 0)
     deadlines = timed.count - timed.repeats + absent + outside
     late = min(max(timed.empty_periods + outside, missed), deadlines)
     rates = MissRates(rate_of(missed, deadlines), rate_of(late, deadlines))
-    draft.set(missed_cycles=missed, miss_rate=rates)
-    if not (given or draft.stated_period_ns) and 3 * absent > deadlines:
+    draft.set(missed_cycles=missed, miss_rate=rates if trust.late else None)
+    if not (given or draft.stated_period_ns) and absent > _DOUBTFUL_SHARE * deadlines:
         draft.warn(
-            "over a third of the cycles seem missed, so the inferred period may be wrong; "
-            "give --period, and check --edge"
+            f"{absent / deadlines:.0%} of the cycles seem missed, so the inferred period may be "
+            "wrong, or two tasks may share the pin; give --period, and check --edge"
         )
 
 

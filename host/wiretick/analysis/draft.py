@@ -3,13 +3,28 @@
 from dataclasses import replace
 from typing import Any
 
+from wiretick.analysis.counters import Counter
 from wiretick.analysis.events import Events
 from wiretick.analysis.grid import Grid, round_period
 from wiretick.analysis.options import Options
+from wiretick.analysis.records import Records
 from wiretick.analysis.result import Analysis, Distribution, Samples, Spectrum, Stream
 from wiretick.analysis.timing import Clock, Timed, measure_timing
 from wiretick.data import Capture
 from wiretick.data.summary import Crosscheck, SourceSummary, Summary, Window
+
+_OF_ONE_GRID = (
+    "tie_ns",
+    "period_jitter_jmax_ns",
+    "fitted_period_ns",
+    "detrended_tie_ns",
+    "detrended_jmax_ns",
+    "wander_window_ns",
+    "rfc3550_jitter_ns",
+    "adev",
+    "mtie_ns",
+    "tones",
+)
 
 
 class Draft:
@@ -41,6 +56,8 @@ class Draft:
                 "nothing was recorded from outside" if log else "there is no log from the master",
             ),
         )
+        self.log_counter: Counter[Records] | None = None
+        """The log's records, if their numbers count cycles."""
         self.streams: dict[str, Any] = {}
         """By the name of the analysis's field."""
         self.samples: dict[str, Stream[Samples]] = {}
@@ -88,6 +105,13 @@ class Draft:
         start_ns, end_ns = (int(clock.time_ns(end.ticks)[0]) for end in (timed.first, timed.last))
         self.add_window(start_ns, end_ns, int(timed.first.cycle[0]), int(timed.last.cycle[0]))
         return timed
+
+    def drop_time_interval_error(self, side: str) -> None:
+        """Take back the figures of one side that need a single grid of deadlines."""
+        self.set(side, **dict.fromkeys(_OF_ONE_GRID))
+        self._spectra.pop(side, None)
+        for name in _OF_ONE_GRID:
+            self.distributions.pop(f"{side}.{name}", None)
 
     def finish(self) -> Analysis:
         """Return the analysis, still without findings."""

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from wiretick.analysis import latency, validity
+from wiretick.analysis import latency, numbering, validity
+from wiretick.analysis.counters import Counter
 from wiretick.analysis.counts import count_cycles, count_losses
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events, require_channel
@@ -10,13 +11,18 @@ from wiretick.analysis.host_figures import add_host_statistics
 from wiretick.analysis.pieces import within
 from wiretick.analysis.records import Records
 from wiretick.analysis.result import Stream
+from wiretick.analysis.rhythm import RhythmWatch
 from wiretick.analysis.sync0 import add_sync0
-from wiretick.analysis.timing import FOREVER
+from wiretick.analysis.timing import FOREVER, Timed
 from wiretick.analysis.wire import Wire
 from wiretick.data import Recording
+from wiretick.units import format_ns
 
 if TYPE_CHECKING:
     from wiretick.analysis.crosscheck import Checked
+
+_UNLOGGED_SHARE = 0.01
+"""A log may start and end a little apart from the recording, and still number all of it."""
 
 
 def measure_external(
@@ -33,10 +39,11 @@ def measure_external(
         "source",
         kind=source.kind,
         independent_clock=False if draft.conditions.virtual else source.independent_clock,
-        resolution_ns=float(source.tick_ns),
+        resolution_ns=wire.resolution_ns,
         details=source.details,
     )
     timed = checked = None
+    trust = numbering.Trust()
     if wire.grid is not None:
         validity.judge_signal(draft, wire, sync0)
         if log is not None and records is not None:
@@ -44,8 +51,13 @@ def measure_external(
 
             checked = crosscheck(draft, wire, log, records)
         events = _best_numbered(draft, wire, checked)
-        if (timed := draft.add_timing("external", events, wire.clock, wire.grid)) is not None:
-            add_host_statistics(draft, timed.timing, float(source.tick_ns))
+        counter, by_log = None, bool(checked and log and log.numbered)
+        if draft.summary.source.numbering == "given":
+            events = counter = numbering.held_to_times(draft, events, checked, by_log=by_log)
+        watch = RhythmWatch(events, wire.grid, counter.grid if counter else None)
+        if (timed := draft.add_timing("external", watch, wire.clock, wire.grid)) is not None:
+            trust = _judge_numbers(draft, wire, timed, watch, counter, by_log=by_log)
+            add_host_statistics(draft, timed.timing, wire.resolution_ns)
             latency.add_slave_interrupts(draft, wire, events)
             latency.add_reactions(draft, wire, int(timed.first.ticks[0]), int(timed.last.ticks[0]))
             if sync0 not in (None, wire.signal.channel):
@@ -56,7 +68,7 @@ def measure_external(
     if timed is None and responding_from is not None:
         count_losses(draft, wire, responding_from)
     else:
-        count_cycles(draft, wire, timed, checked)
+        count_cycles(draft, wire, timed, checked, trust)
         validity.judge_events(draft, wire)
     validity.judge_silence(draft, wire, checked)
     validity.judge_end_of_file(draft, wire, checked, records)
@@ -72,3 +84,35 @@ def _best_numbered(draft: Draft, wire: Wire, checked: "Checked | None") -> Strea
     if (first := draft.first_cycle) is None or not wire.numbered:
         return wire.events
     return lambda: within(wire.events(), "cycle", first, FOREVER)
+
+
+def _judge_numbers(
+    draft: Draft,
+    wire: Wire,
+    timed: Timed,
+    watch: RhythmWatch,
+    counter: Counter[Events] | None,
+    *,
+    by_log: bool,
+) -> numbering.Trust:
+    """Warn of all that puts the events' numbers in doubt, and return what they still tell."""
+    assert wire.grid is not None
+    check = draft.summary.crosscheck
+    unlogged = timed.count - (check.matched_cycles or 0) - timed.repeats
+    given = wire.numbered or (by_log and unlogged <= _UNLOGGED_SHARE * timed.count)
+    trust = numbering.judge_rhythm(draft, "external", watch, wire.grid, wire.clock, given=given)
+    for each in filter(None, (wire.counter, counter)):
+        numbering.warn_of_slips(draft, each.slips, "the recording's")
+    if wire.restart_ticks is not None:
+        at_ns = (wire.restart_ticks - wire.clock.origin_ticks) * float(wire.source.tick_ns)
+        draft.warn(
+            f"the tags jump or start again at {format_ns(at_ns, 4)}, while the times go on; "
+            "missed cycles there were counted by the times"
+        )
+    if not trust.late:
+        return trust
+    if not given:
+        numbering.warn_of_doubts(draft, wire.doubts, wire.grid, wire.clock)
+    elif counter and not by_log:
+        numbering.warn_if_unchecked(draft, counter, timed, "the recording's")
+    return trust

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wiretick.analysis import kernels
 from wiretick.analysis.events import Events
+from wiretick.analysis.resolution import coarse_step
 from wiretick.analysis.result import Floats
+from wiretick.analysis.tasks import has_slower_task, take_turns
 from wiretick.data import Int64s
 
 SAMPLE_EVENTS = 1 << 16
@@ -18,6 +20,17 @@ _PHASE_EVENTS = 512
 _FEWEST_PHASE_EVENTS = 64
 CRYSTAL_ERROR = 200e-6
 """How far apart two sound clocks can run: each has a crystal of 100 ppm."""
+BLOCK = 64
+"""A period that so many intervals keep is the loop's. An overrun or a burst is mostly shorter."""
+PERIOD_CHANGE = 0.02
+"""A period that differs by less of itself is the same one, steered by a clock or a controller."""
+_PATTERN_EVENTS = 4096
+"""Enough to show how a loop sleeps, and whether it is alone."""
+_WALK_LAGS = (256, 64, 16)
+"""The phase is compared over the longest of these that fits `_WALK_SPANS` times in the events."""
+_WALK_SPANS = 8
+_WILD_STEP = 1024
+"""A cycle number that gains so many on its time has jumped, and says nothing of the period."""
 
 
 @dataclass(frozen=True)
@@ -29,26 +42,82 @@ class Grid:
     tolerance: float | None
     """How far off an event is still on the grid. None where events keep no period at all."""
     rate_error: float = 0.0
+    step: float = 1.0
+    """The times' resolution, which is more than a tick if they were rounded."""
+    walks: bool = False
+    """The loop keeps no deadlines, so each cycle's lateness is handed on to all later ones."""
+    several_tasks: bool = False
 
 
-def estimate_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None) -> Grid:
-    """Return the grid of a stream's first events."""
+@dataclass
+class Doubts:
+    """The gaps at which the times alone do not settle how many cycles were missed."""
+
+    count: int = 0
+    first_ticks: int | None = None
+
+
+def estimate_grid(
+    ticks: Int64s, cycle: Int64s | None, nominal: float | None, tick_ns: float = 1
+) -> Grid:
+    """Return the grid of a stream's first events. Of several periods, it has the commonest."""
+    step = coarse_step(ticks)
+    rows = _main_stretch(ticks, cycle, step)
+    ticks, cycle = ticks[rows], None if cycle is None else cycle[rows]
+    intervals = np.diff(ticks[:_PATTERN_EVENTS]).astype(np.float64)
+    if cycle is None and take_turns(intervals, nominal, step, tick_ns):
+        mean = float(ticks[-1] - ticks[0]) / (len(ticks) - 1)
+        return Grid(mean, mean, None, step=step, several_tasks=True)
+    grid = replace(_fit_grid(ticks, cycle, nominal, step), step=step)
+    if cycle is None and has_slower_task(intervals, grid.usual_interval):
+        return replace(grid, several_tasks=True)
+    return grid
+
+
+def _main_stretch(ticks: Int64s, cycle: Int64s | None, step: float) -> slice:
+    """Return the longest stretch at the commonest period, if another period lasts too."""
+    count = (len(ticks) - 1) // BLOCK * BLOCK
+    if count < 2 * BLOCK:
+        return slice(None)
+    intervals = np.diff(ticks[: count + 1]).astype(np.float64)
+    if cycle is not None:
+        intervals /= np.maximum(np.diff(cycle[: count + 1]), 1)
+    quartiles = [BLOCK // 4, BLOCK // 2, 3 * BLOCK // 4]
+    low, middle, high = np.sort(intervals.reshape(-1, BLOCK))[:, quartiles].T
+    main = np.sort(middle)[(len(middle) - 1) // 2]
+    same = np.abs(middle - main) <= max(PERIOD_CHANGE * main, 1.5 * step)
+    steady = np.abs(middle - main) > 2 * (high - low)
+    # A few blocks, as of a burst, leave the median and the tolerance as they are.
+    if 20 * np.count_nonzero(~same & steady) < len(same) or main <= step:
+        return slice(None)
+    starts, ends = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).T
+    longest = int((ends - starts).argmax())
+    if 8 * (ends[longest] - starts[longest]) < len(same):  # no period lasts
+        return slice(None)
+    return slice(starts[longest] * BLOCK, ends[longest] * BLOCK + 1)
+
+
+def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: float) -> Grid:
     intervals = np.diff(ticks).astype(np.float64)
     if not intervals.any():
         return Grid(nominal or 1, nominal or 1, None)
     steps = np.ones(len(intervals)) if cycle is None else np.maximum(np.diff(cycle), 1.0)
+    usual = float(np.sort(intervals / steps)[(len(intervals) - 1) // 2])
+    if cycle is not None and usual:
+        passed = np.maximum(np.rint(intervals / usual), 1)
+        steps = np.where(steps > passed + _WILD_STEP, passed, steps)
     mean = float(intervals.sum() / steps.sum())
-    usual = float(np.sort(intervals / steps)[(len(intervals) - 1) // 2]) or mean
+    usual = usual or mean
     if nominal is not None and len(intervals) < 16 and cycle is None:
         usual = _nearest_to(nominal, intervals, usual)
     if cycle is None:
         steps = np.maximum(np.rint(intervals / usual), 1)
     errors = np.abs(intervals - steps * usual)
     half, most = np.sort(errors)[[(len(errors) - 1) * tenths // 10 for tenths in (5, 9)]].tolist()
-    if half > 0.15 * usual and half > 1:
+    if half > 0.15 * usual and half > step:
         return Grid(mean, mean, None)
     # For Gaussian jitter, seven times the median error is 4.7 standard deviations.
-    tolerance = max(7 * half, min(2 * most, usual / 8), usual / 200, 1.5)
+    tolerance = max(7 * half, min(2 * most, usual / 8), usual / 200, 1.5 * step)
     regular = errors <= min(tolerance, usual / 2)
     if not intervals[regular].any():
         return Grid(mean, mean, None)
@@ -64,14 +133,43 @@ def estimate_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None) ->
             return Grid(period, usual, None)
         period, rate_error = locked, 2e-6 + tolerance / (min(len(ticks), _PHASE_EVENTS) * locked)
     usual = period
-    if cycle is None and _gaps_fit_by_chance(ticks, Grid(period, usual, tolerance, rate_error)):
+    walks = not _was_meant(period, nominal) and _phase_walks(ticks, period, tolerance, step)
+    grid = Grid(period, usual, tolerance, rate_error)
+    if cycle is None and walks and _gaps_fit_by_chance(ticks, grid):
         return Grid(period, usual, None)
     if nominal is not None and cycle is None:
         multiple = max(round(period / nominal), 1)
         fits = abs(period / multiple / nominal - 1) < CRYSTAL_ERROR + rate_error
         if fits and multiple <= _LONGEST_OVERRUN:
             period /= multiple
-    return Grid(period, usual, min(tolerance, 0.45 * period), rate_error)
+    return Grid(period, usual, min(tolerance, 0.45 * period), rate_error, walks=walks)
+
+
+def _was_meant(period: float, nominal: float | None) -> bool:
+    """Whether the loop keeps its nominal period, which one that sleeps for it never can."""
+    return nominal is not None and abs(period / nominal - 1) < CRYSTAL_ERROR
+
+
+def _phase_walks(ticks: Int64s, period: float, tolerance: float, step: float) -> bool:
+    """Whether the phase strays further over many cycles than over one. With deadlines it cannot."""
+    intervals = np.diff(ticks[:_PATTERN_EVENTS])
+    lag = next((lag for lag in _WALK_LAGS if _WALK_SPANS * lag <= len(intervals)), None)
+    if lag is None:
+        return False
+    errors = intervals - np.rint(intervals / period) * period
+    phase = np.cumsum(errors)
+    far = phase[lag:] - phase[:-lag]
+    far -= np.rint(far / period) * period
+    # A loop with deadlines may take a new phase after each stall, so look between those too.
+    stalls = np.cumsum((intervals > 1.5 * period) & (np.abs(errors) > tolerance))
+    between = far[stalls[lag:] == stalls[:-lag]]
+    strays = min(_spread(each) for each in (far, between) if len(each) >= lag)
+    return strays > 2 * max(_spread(errors), step)
+
+
+def _spread(values: Floats) -> float:
+    low, high = np.sort(values)[[len(values) // 4, 3 * len(values) // 4]]
+    return float(high - low)
 
 
 def _gaps_fit_by_chance(ticks: Int64s, grid: Grid) -> bool:
@@ -129,33 +227,44 @@ def round_period(period_ns: float) -> float:
     return round(period_ns, 0 if period_ns > 1e4 else 3) or period_ns
 
 
-def number_by_grid(pieces: Iterable[Events], grid: Grid) -> Iterator[Events]:
-    """Number the events from zero. The last of each piece wait for those that decide them."""
+def number_by_grid(
+    pieces: Iterable[Events], grid: Grid, doubts: Doubts | None = None
+) -> Iterator[Events]:
+    """Number the events from zero. The last of each piece wait for those that decide them.
+
+    A whole pass leaves its doubts in `doubts`.
+    """
+    native = None
+    if grid.tolerance is not None:
+        native = kernels.Grid(grid.period, grid.tolerance, grid.rate_error, grid.walks)
     held: Events | None = None  # its first event is numbered, and not yet given out
     for piece in pieces:
         number = 0
         if held is not None and piece.after_gap:
-            last, _ = _number(held, int(held.cycle[0]), grid, final=True)
+            last, _ = _number(held, int(held.cycle[0]), native, final=True)
             yield last
             passed = round((int(piece.ticks[0]) - int(last.ticks[-1])) / grid.period)
             number = int(last.cycle[-1]) + max(passed, 1)
         elif held is not None:
             number = int(held.cycle[0])
             piece = held.but(cycle=None).then(piece)
-        numbered, certain = _number(piece, number, grid, final=False)
+        numbered, certain = _number(piece, number, native, final=False)
         if certain:
             yield numbered[:certain]
         held = numbered.after(certain)
     if held is not None:
-        yield _number(held, int(held.cycle[0]), grid, final=True)[0]
+        yield _number(held, int(held.cycle[0]), native, final=True)[0]
+    if doubts is not None and native is not None and native.doubts:
+        doubts.count, doubts.first_ticks = native.doubts, native.first_doubt_ticks
 
 
-def _number(events: Events, first: int, grid: Grid, *, final: bool) -> tuple[Events, int]:
+def _number(
+    events: Events, first: int, grid: kernels.Grid | None, *, final: bool
+) -> tuple[Events, int]:
     """Return the events numbered from `first`, and the row of the last one that is certain."""
-    if grid.tolerance is None:
+    if grid is None:
         return events.but(cycle=first + np.arange(len(events))), len(events) - 1
     cycle = np.empty(len(events), np.int64)
     cycle[0] = first
-    native = kernels.Grid(grid.period, grid.tolerance, grid.rate_error)
-    certain = kernels.call("number", native, events.ticks, len(events), final, cycle)
+    certain = kernels.call("number", grid, events.ticks, len(events), final, cycle)
     return events.but(cycle=cycle), certain

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wiretick.analysis import numbering
+from wiretick.analysis.counters import Counter
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events
-from wiretick.analysis.grid import SAMPLE_EVENTS, estimate_grid, number_by_grid
+from wiretick.analysis.grid import SAMPLE_EVENTS, Doubts, estimate_grid, number_by_grid
 from wiretick.analysis.percentiles import Named, tally, whole
 from wiretick.analysis.pieces import head, remembered, within
 from wiretick.analysis.records import Records, as_events, host_cycles, read_records
 from wiretick.analysis.result import HostCycles, Stream
+from wiretick.analysis.rhythm import RhythmWatch
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.analysis.validity import nothing_in_window
 from wiretick.data import ABSENT, HostLog
@@ -32,7 +35,8 @@ def open_log(draft: Draft, log: HostLog) -> Stream[Records] | None:
         if not draft.stated_period_ns and (period_ns := _period_of_deadlines(sample)):
             draft.stated_period_ns = period_ns
             draft.set(nominal_period_ns=period_ns)
-        return records
+        draft.log_counter = Counter(records) if log.numbered else None
+        return draft.log_counter or records
     if draft.capture.recording is None and not draft.summary.master_stopped:
         raise InputError("the master's log has no record")
     draft.set("crosscheck", reason="the master's log has no record")
@@ -57,7 +61,9 @@ def measure_internal(
     """Add the timing of the send stamps, and the times between each cycle's stamps."""
     records, clock = _windowed(draft, log, everything, checked)
     alone = draft.capture.recording is None
-    if (sample := head(as_events(records()), SAMPLE_EVENTS)) is None:
+    counter = Counter(records, numbering.no_clock_step(draft)) if log.numbered else None
+    mended = counter or records
+    if (sample := head(as_events(mended()), SAMPLE_EVENTS)) is None:
         if alone and not draft.summary.master_stopped:
             draft.doubt(nothing_in_window(draft.options, "the master's log"))
         return
@@ -72,20 +78,34 @@ def measure_internal(
     elif draft.conditions.late_replies:
         names += ("bench_late_ns",)
 
+    doubts = Doubts()
+
     def events() -> Iterator[Events]:
-        sent = as_events(records())
-        return sent if log.numbered else number_by_grid(sent, grid)
+        sent = as_events(mended())
+        return sent if log.numbered else number_by_grid(sent, grid, doubts)
 
     def cycles() -> Iterator[HostCycles]:
-        return (host_cycles(piece, clock, pipelined=log.pipelined) for piece in records())
+        pieces = records() if checked else mended()  # the pairs have the master's own numbers
+        return (host_cycles(piece, clock, pipelined=log.pipelined) for piece in pieces)
 
     def values() -> Iterator[Named]:
         for piece in cycles():
             yield {name: whole(getattr(piece, name)) for name in names}
 
-    timed = draft.add_timing("internal", events, clock, grid)
+    watch = RhythmWatch(events, grid)
+    if timed := draft.add_timing("internal", watch, clock, grid):
+        trust = numbering.judge_rhythm(draft, "internal", watch, grid, clock, given=log.numbered)
+        if not trust.missed or not (log.numbered or grid.tolerance):
+            draft.set("internal", absent_cycles=None)
+        elif alone:
+            numbering.warn_of_doubts(draft, doubts, grid, clock)
+        for each in filter(None, (draft.log_counter, counter)):
+            numbering.warn_of_slips(draft, each.slips, "the log's")
+        if counter and trust.late:
+            numbering.warn_if_unchecked(draft, counter, timed, "the log's")
     if alone:
         draft.set("source", numbering="given" if log.numbered else "inferred")
+        draft.set("source", resolution_ns=grid.step if grid.step > 1 else None)
         if timed and timed.timing.period_ns is None and not draft.summary.master_stopped:
             draft.doubt("the master's log has no two successive cycles, so there is no period")
     draft.streams["host"] = cycles

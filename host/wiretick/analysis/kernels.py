@@ -20,7 +20,10 @@ State = TypeVar("State", bound=Structure)
 
 
 class Grid(Structure):
-    _fields_ = members(c_double, "period tolerance rate_error")
+    _fields_ = (
+        *members(c_double, "period tolerance rate_error"),
+        *members(c_int64, "walks doubts first_doubt_ticks"),
+    )
 
 
 class Scan(Structure):
@@ -75,6 +78,7 @@ _LIBRARY = Library(
     "wiretick_analysis",
     "analysis_",
     number=(_SIZE, POINTER(Grid), _INTS, _SIZE, c_int64, _INTS),
+    slips=(_SIZE, POINTER(Grid), _INTS, _INTS, _SIZE, c_int64, _INTS),
     scan=(None, POINTER(Scan), _INTS, _INTS, _SIZE, _INTS),
     tie=(None, POINTER(Line), _REALS, _REALS, _SIZE, _INTS, _INTS, _SIZE, _REALS, _INTS, _INTS),
     count=(None, POINTER(Histogram), _INTS, _SIZE),

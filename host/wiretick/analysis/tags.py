@@ -1,6 +1,6 @@
 """Turns tags, the low bits of the master's counter, into cycle numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -44,9 +44,17 @@ def start_of_counting(pieces: Iterable[Events]) -> int:
     return first_ticks or 0
 
 
-def number_by_tags(pieces: Iterable[Events], bits: int, period_ticks: float) -> Iterator[Events]:
-    """Renumber events that the grid has numbered. Its numbers bridge those without a tag."""
-    numberer = _Numberer(1 << bits, period_ticks)
+def number_by_tags(
+    pieces: Iterable[Events],
+    bits: int,
+    period_ticks: float,
+    restarted: Callable[[int], None] = lambda _ticks: None,
+) -> Iterator[Events]:
+    """Renumber events that the grid has numbered. Its numbers bridge those without a tag.
+
+    They also bridge a restart of the counter, whose time goes to `restarted`.
+    """
+    numberer = _Numberer(1 << bits, period_ticks, restarted)
     held: Events | None = None
     for piece in pieces:
         if held is not None and piece.after_gap:
@@ -73,7 +81,8 @@ def number_by_tags(pieces: Iterable[Events], bits: int, period_ticks: float) -> 
 
 
 class _Numberer:
-    def __init__(self, modulus: int, period_ticks: float) -> None:
+    def __init__(self, modulus: int, period_ticks: float, restarted: Callable[[int], None]) -> None:
+        self._restarted = restarted
         self._modulus = modulus
         self._period_ticks = period_ticks
         self._rows_done = self._epoch = 0
@@ -89,7 +98,10 @@ class _Numberer:
         known = self._recent.shape[1]
         tags = np.hstack((self._recent, _columns(table, events.tag != NONE)))
         tags = _columns(tags, self._in_order(tags[3], known))
-        self._unwrap(tags, max(known, 1), events.epoch != self._epoch)
+        restarts = self._unwrap(tags, max(known, 1), events.epoch != self._epoch)
+        for row, ticks in tags[:2, restarts].T.tolist():
+            if row < self._rows_done + ready:
+                self._restarted(ticks)
         self._epoch = events.epoch if tags.shape[1] > known else self._epoch
         tags = _columns(tags, self._not_stale(tags, known))
         self._rows_done += ready
@@ -112,10 +124,11 @@ class _Numberer:
         good[:known] = True
         return good
 
-    def _unwrap(self, tags: Int64s, known: int, restarted: bool) -> None:
+    def _unwrap(self, tags: Int64s, known: int, restarted: bool) -> Int64s:
+        """Fill in the numbers, and return the tags at which the counter started again."""
         _, ticks, inferred, values, numbers = tags
         if len(ticks) <= known:
-            return
+            return np.empty(0, np.int64)
         steps = np.diff(values) & (self._modulus - 1)
         passed = np.diff(ticks) / self._period_ticks
         wraps = np.maximum(np.rint((passed - steps) / self._modulus), 0).astype(np.int64)
@@ -127,6 +140,8 @@ class _Numberer:
         at = at[at >= known + CONTEXT_TAGS] if restarted else at  # the time passed is unknown
         steps[at] = inferred[at + 1] - inferred[at]  # the counter started again
         numbers[known:] = numbers[known - 1] + np.cumsum(steps[known - 1 :])
+        restarts: Int64s = at[at + 1 >= known] + 1
+        return restarts
 
     def _not_stale(self, tags: Int64s, known: int) -> Bools:
         """In a bunch of frames the UART falls behind, and a tag follows a later event."""

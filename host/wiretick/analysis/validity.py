@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from wiretick.analysis.draft import Draft
+from wiretick.analysis.grid import BLOCK, PERIOD_CHANGE, SAMPLE_EVENTS
 from wiretick.analysis.options import Options
-from wiretick.analysis.pieces import within
+from wiretick.analysis.pieces import head, within
 from wiretick.analysis.records import Records
 from wiretick.analysis.result import Stream
 from wiretick.analysis.timing import FOREVER
@@ -37,13 +40,30 @@ def judge_signal(draft: Draft, wire: Wire, sync0: str | None) -> None:
     usual_ns = wire.grid.usual_interval * float(wire.source.tick_ns)
     found = f"the events are {format_ns(usual_ns)} apart"
     may_toggle = signal.edge != "both" and signal.channel != "irq" and wire.source.kind != "pcap"
-    if draft.options.period_ns and may_toggle and abs(usual_ns / stated_ns - 2) < 0.2:
-        fix = "give --edge both" if signal.has_directions else "export both edges for --edge both"
-        raise UsageError(f"{found}, twice --period; if the pin toggles once in each cycle, {fix}")
+    twice = draft.options.period_ns and abs(usual_ns / stated_ns - 2) < 0.2
+    if twice and may_toggle and not signal.has_cycles and not _ever_keeps(wire, stated_ns):
+        toggles, overruns = "give --edge both", "leave out --period"
+        if not signal.has_directions:
+            toggles, overruns = "export both edges for --edge both", "give just --edge both"
+        raise UsageError(
+            f"{found}, twice --period; if the pin toggles once in each cycle, {toggles}; "
+            f"if the loop overruns and misses every second deadline, {overruns}"
+        )
     if draft.options.period_ns and not 1 / 100 < usual_ns / stated_ns < 100:
         raise UsageError(f"{found}, but --period is {format_ns(stated_ns)}; is its unit right?")
     if abs(usual_ns / stated_ns - 1) > 0.25:
-        draft.warn(f"{found}, but the nominal period is {format_ns(stated_ns)}")
+        draft.warn(
+            f"{found}, but the nominal period is {format_ns(stated_ns)}; "
+            "check it before you trust the count of missed cycles"
+        )
+
+
+def _ever_keeps(wire: Wire, period_ns: int) -> bool:
+    """Whether some of the first intervals are of this period, which rules out a toggling pin."""
+    sample = head(wire.events(), SAMPLE_EVENTS)
+    assert sample is not None
+    intervals_ns = wire.clock.to_ns(np.diff(sample.ticks))
+    return int(np.count_nonzero(np.abs(intervals_ns / period_ns - 1) < PERIOD_CHANGE)) >= BLOCK
 
 
 def nothing_in_window(options: Options, where: str) -> str:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from wiretick.analysis import tags
+from wiretick.analysis.counters import Counter
 from wiretick.analysis.events import EventEdges, Events, Notes, choose_signal, read_events
-from wiretick.analysis.grid import SAMPLE_EVENTS, Grid, estimate_grid, number_by_grid
+from wiretick.analysis.grid import SAMPLE_EVENTS, Doubts, Grid, estimate_grid, number_by_grid
 from wiretick.analysis.options import Options
 from wiretick.analysis.pieces import head, remembered, within
-from wiretick.analysis.result import Bools
+from wiretick.analysis.result import Bools, Stream
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.data import Conditions, Gap, Int64s, Recording
 
@@ -43,8 +44,19 @@ class Wire:
         if sample is not None:
             nominal = None if nominal_ns is None else float(nominal_ns / source.tick_ns)
             given = sample.cycle if self.signal.has_cycles else None
-            self.grid = estimate_grid(sample.ticks, given, nominal)
-        self.events = remembered(self._numbered)
+            self.grid = estimate_grid(sample.ticks, given, nominal, float(source.tick_ns))
+        self.doubts = Doubts()
+        """Of the numbers that were inferred, once a whole pass has been made."""
+        self.restart_ticks: int | None = None
+        """When the tags first started again, or jumped."""
+        self.counter = Counter(remembered(self._numbered)) if self.numbered else None
+        """The recording's own numbers without their jumps. They still pair with the log's."""
+        self.events: Stream[Events] = self.counter or remembered(self._numbered)
+
+    @property
+    def resolution_ns(self) -> float:
+        """The tick, or the step of times that were rounded to more."""
+        return float(self.source.tick_ns) * (self.grid.step if self.grid else 1)
 
     @property
     def numbered(self) -> bool:
@@ -106,6 +118,11 @@ class Wire:
         if self.signal.has_cycles:
             return self._windowed(self._raw())
         if self.tag_bits is None:
-            return number_by_grid(self._windowed(self._raw()), self.grid)
+            return number_by_grid(self._windowed(self._raw()), self.grid, self.doubts)
         inferred = number_by_grid(self._cyclic(), self.grid)
-        return self._windowed(tags.number_by_tags(inferred, self.tag_bits, self.grid.period))
+        numbered = tags.number_by_tags(inferred, self.tag_bits, self.grid.period, self._restarted)
+        return self._windowed(numbered)
+
+    def _restarted(self, ticks: int) -> None:
+        if self.from_ticks < ticks <= self.to_ticks:
+            self.restart_ticks = min(ticks, self.restart_ticks or ticks)

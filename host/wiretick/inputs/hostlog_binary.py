@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from wiretick.data.hostlog import ABSENT, HostChunk, HostLog
 from wiretick.inputs import hostlog_format as layout
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.options import ReadOptions
+from wiretick.inputs.order import CycleOrder
+from wiretick.inputs.placeholders import Placeholders
 
 MAGIC = layout.MAGIC.encode()
 
@@ -48,7 +51,7 @@ def read_host_log(file: InputFile) -> HostLog:
 
     taken: set[str] = set()
     for records, _lost in _sound_records(file):
-        taken |= {name for name in _OPTIONAL if (records[name] != ABSENT).any()}
+        taken |= {name for name in _OPTIONAL if (records[name] > 0).any()}
         if len(taken) == len(_OPTIONAL):
             break
     if not _plainly_in_order(file):
@@ -118,22 +121,25 @@ def _sound_records(file: InputFile) -> Iterator[tuple[_Records, NDArray[np.int64
         file.warn(f"records were lost at the end of the log: {lost:,}")
 
 
+def _out_of_order(_place: int, cycle: int, before: int | None) -> str:
+    return (
+        f"cycle {cycle} follows cycle {before}; "
+        "the number given to wiretick_probe_send has to increase"
+    )
+
+
 def _chunks(file: InputFile, taken: set[str]) -> Iterator[HostChunk]:
-    last_cycle = -_LARGEST
+    cycles, placeholders = CycleOrder(file, _out_of_order), Placeholders()
     for records, lost in _sound_records(file):
-        cycle = np.ascontiguousarray(records["cycle"])
-        before = np.concatenate(([last_cycle], cycle[:-1]))
-        if (wrong := np.flatnonzero(cycle <= before)).size:
-            raise file.error(
-                f"cycle {cycle[wrong[0]]} follows cycle {before[wrong[0]]}; "
-                "the number given to wiretick_probe_send has to increase"
-            )
-        last_cycle = int(cycle[-1])
-        stamps: dict[str, Any] = {name: np.ascontiguousarray(records[name]) for name in taken}
+        names = ("cycle", "send_ns", *taken)
+        columns: dict[str, Any] = {name: np.ascontiguousarray(records[name]) for name in names}
         if "receive_ns" in taken:
-            stamps["bad_working_counter"] = records["flags"] & layout.BAD_WORKING_COUNTER != 0
-        send_ns = np.ascontiguousarray(records["send_ns"])
-        yield HostChunk(cycle=cycle, send_ns=send_ns, dropped_before=lost, **stamps)
+            columns["bad_working_counter"] = records["flags"] & layout.BAD_WORKING_COUNTER != 0
+        sent = placeholders.sent(columns["send_ns"])
+        chunk = placeholders.clear(HostChunk(dropped_before=lost, **columns), sent)
+        if len(chunk.cycle):
+            yield replace(chunk, cycle=cycles.unwrapped(chunk.cycle, chunk.send_ns, chunk.cycle))
+    placeholders.warn(file)
     if file.warnings:
         empty = np.empty(0, np.int64)
         yield HostChunk(cycle=empty, send_ns=empty, warnings=file.warnings)

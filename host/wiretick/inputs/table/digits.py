@@ -1,17 +1,48 @@
 """Notices times that were saved with too few digits, whose rounding would pass for jitter."""
 
+import itertools
 import math
+import re
+import statistics
 from fractions import Fraction
 
 from wiretick.data import Int64s
 from wiretick.inputs.file import InputFile
+from wiretick.inputs.table import cells
 from wiretick.inputs.table.columns import Column, Kind
+from wiretick.inputs.table.layout import Layout
 from wiretick.units import format_ns
 
 _ROWS = 32
 """So many times do not all end in a zero, or all fit a float, by chance."""
 _SPREADSHEET_DIGITS = 15
 _NOTABLE_NS = 16
+_FEWEST_STEPS = 4
+"""With fewer of the last digit's steps in a period, rounding can make or hide a missed cycle."""
+
+
+def warn_if_rounded(file: InputFile, layout: Layout, column: Column, mark: str) -> None:
+    """Warn if the first times are written with no digit much finer than their period.
+
+    Their values cannot show that, since they are then as regular as exact ones would be.
+    """
+    written = layout.values(column.at)
+    if column.kind != Kind.FIXED or len(written) < _ROWS:
+        return
+    last_digit = re.compile(rf"(?:\{mark}([0-9]*))?(?:[eE]([+-]?[0-9]{{1,3}}))?\Z")
+    found = (last_digit.search(cells.plain(cell)) for cell in written[-_ROWS:])
+    exponent = min(int(each[2] or 0) - len(each[1] or "") for each in found if each)
+    if exponent + column.unit_exponent <= column.tick_exponent or written[-1][-1:].isalpha():
+        return
+    step = 10 ** (exponent + column.unit_exponent - column.tick_exponent)
+    times = [time for cell in written[-_ROWS:] if (time := column.value(cell, mark)) is not None]
+    intervals = [later - earlier for earlier, later in itertools.pairwise(times)]
+    if intervals and statistics.median(intervals) < _FEWEST_STEPS * step:
+        file.warn(
+            f"the times are written in steps of {format_ns(step * 10.0**column.tick_exponent)}, "
+            "about their period, so neither the jitter nor the count of missed cycles can be "
+            "trusted; save whole nanoseconds"
+        )
 
 
 class DigitWatch:

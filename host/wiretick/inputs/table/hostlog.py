@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from wiretick.data import ABSENT, HostChunk, HostLog, Int64s
 from wiretick.inputs.file import InputFile, listed, quoted
 from wiretick.inputs.options import ReadOptions
 from wiretick.inputs.order import CycleOrder, TimeOrder
+from wiretick.inputs.placeholders import PLACEHOLDERS, Placeholders
 from wiretick.inputs.spool import Spool
 from wiretick.inputs.table.columns import Column, Kind, decimal_mark, time_column
-from wiretick.inputs.table.digits import DigitWatch
+from wiretick.inputs.table.digits import DigitWatch, warn_if_rounded
 from wiretick.inputs.table.layout import CYCLE_NAMES, SEND_NAMES, Layout
 from wiretick.inputs.table.rows import RowReader
 
@@ -50,23 +52,36 @@ def read(file: InputFile, options: ReadOptions, layout: Layout) -> HostLog:
 
     def chunks() -> Iterator[HostChunk]:
         cycles, steps, digits = CycleOrder(file), _ClockSteps(file), DigitWatch(file, send)
+        placeholders = Placeholders()
         for rows in RowReader(file, layout, list(columns.values()), marks):
-            cycles.check(rows.values[cycle_at], rows.lines)
-            steps.check(rows.values[send_at], rows.lines)
-            digits.add(rows.values[send_at])
             fields: dict[str, Any] = {name: rows.values[c.at] for name, c in columns.items()}
-            yield HostChunk(**fields)
+            sent = placeholders.sent(fields["send_ns"])
+            chunk = placeholders.clear(HostChunk(**fields), sent)
+            if len(lines := rows.lines if sent is None else rows.lines[sent]):
+                cycle = cycles.unwrapped(chunk.cycle, chunk.send_ns, lines)
+                steps.check(chunk.send_ns, lines)
+                digits.add(chunk.send_ns)
+                empty.difference_update(
+                    [name for name in empty if getattr(chunk, name).max() != ABSENT]
+                )
+                yield replace(chunk, cycle=cycle)
         steps.finish()
         digits.finish()
+        placeholders.warn(file)
 
+    warn_if_rounded(file, layout, send, marks[0])
+    empty = set(columns) & set(_OPTIONAL)
     spool = Spool(chunks())
-    return HostLog(lambda: iter(spool), warnings=file.warnings)
+    for name in sorted(empty) if layout.sample else ():
+        file.warn(f"{quoted(layout.headings[columns[name].at])} was not used: it has no stamp")
+    unused: dict[str, Any] = dict.fromkeys(empty)
+    return HostLog(lambda: (replace(each, **unused) for each in spool), warnings=file.warnings)
 
 
 def _share_clock(layout: Layout, send: Column, other: Column, mark: str) -> bool:
     """Whether any of the first rows has the two stamps near each other, or none has both."""
     pairs = ([c.value(row[c.at], mark) for c in (send, other)] for row in layout.sample)
-    apart_ns = [abs(a - b) for a, b in pairs if a is not None and b is not None and b != ABSENT]
+    apart_ns = [abs(a - b) for a, b in pairs if a and b and not {a, b} & {ABSENT, *PLACEHOLDERS}]
     return min(apart_ns, default=0) <= _MAX_APART_NS
 
 

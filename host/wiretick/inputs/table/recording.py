@@ -19,6 +19,7 @@ from wiretick.inputs.signals import Signals, capture_of
 from wiretick.inputs.spool import Spool
 from wiretick.inputs.table import cells
 from wiretick.inputs.table.columns import Column, Kind, decimal_mark, real
+from wiretick.inputs.table.digits import warn_if_rounded
 from wiretick.inputs.table.layout import CYCLE_NAMES, TIME_NAMES, Layout
 from wiretick.inputs.table.rows import RowReader
 from wiretick.inputs.table.side_by_side import one_timebase
@@ -170,6 +171,7 @@ def _events(
     assert timebase.column
     reader = RowReader(file, layout, [timebase.column, *counters], marks)
     name = options.channel or LIST_CHANNEL
+    warn_if_rounded(file, layout, timebase.column, marks[0])
 
     def chunks() -> Iterator[Chunk]:
         order = CycleOrder(file)
@@ -177,7 +179,7 @@ def _events(
         for ticks, rows in timebase.timed(file, reader, distinct=True):
             cycles = None if cycle_at is None else rows.values[cycle_at]
             if cycles is not None:
-                order.check(cycles, rows.lines)
+                cycles = order.unwrapped(cycles, ticks, rows.lines)
             gaps = () if lost_at is None else _gaps(last_ticks, ticks, rows.values[lost_at])
             last_ticks = int(ticks[-1])
             yield Chunk({name: Edges(ticks, cycle=cycles)}, last_ticks, gaps=gaps)

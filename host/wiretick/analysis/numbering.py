@@ -1,0 +1,161 @@
+"""Settles the cycle numbers of one clock's events, and says how far they can be trusted."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wiretick.analysis.counters import Counter, IsSkip, Numbered, Slips
+from wiretick.analysis.draft import Draft
+from wiretick.analysis.events import Events
+from wiretick.analysis.grid import Doubts, Grid
+from wiretick.analysis.pieces import within
+from wiretick.analysis.result import Stream
+from wiretick.analysis.rhythm import Change, RhythmWatch
+from wiretick.analysis.timing import FOREVER, Clock, Timed
+from wiretick.units import counted, format_ns
+
+if TYPE_CHECKING:
+    from wiretick.analysis.crosscheck import Checked
+
+_NEAR_STEP = 64
+"""The cross-check may put a step of the clock so many cycles from where it was."""
+_COARSEST = 0.25
+"""Times in steps of more than this share of the period hardly show which deadline each is for."""
+_NO_TIE = "The TIE and the figures that come from it are left out"
+
+
+@dataclass(frozen=True)
+class Trust:
+    """Which counts the numbers of a clock's events can give. A warning has said why not."""
+
+    given: bool = False
+    """The master numbered all but a few of the events."""
+    missed: bool = True
+    late: bool = True
+    """Whether a period without an event is known by its length."""
+
+
+def held_to_times(
+    draft: Draft, events: Stream[Events], checked: "Checked | None", *, by_log: bool
+) -> Counter[Events]:
+    """Add the deadlines that given numbers leave out. With `by_log` they are the paired log's.
+
+    The log then says which deadlines were skipped. Frames that fall behind on the wire alone are
+    late, and the cross-check reports them.
+    """
+    log = draft.log_counter
+    if not (by_log and checked and log):
+        return Counter(events, lambda _cycle, _periods: True)
+    first, last = checked.first_cycle, checked.last_cycle
+    if not log.slips.lags:
+        return Counter(events, lambda cycle, _periods: not first < cycle <= last)
+    paired = Counter(lambda: within(log(), "cycle", first, last), no_clock_step(draft))
+    return Counter(
+        lambda: paired.added_to(events()),
+        lambda cycle, _periods: not first < cycle <= last + paired.slips.skipped,
+    )
+
+
+def no_clock_step(draft: Draft) -> IsSkip:
+    """Tell a log's skipped deadlines from the steps of its clock that the cross-check found."""
+    steps = draft.summary.crosscheck.clock_steps or ()
+    grid = draft.log_counter.grid if draft.log_counter else None
+    period_ns = grid.period if grid else FOREVER
+    return lambda cycle, periods: (
+        not any(
+            abs(step.cycle - cycle) <= _NEAR_STEP and abs(step.step_ns / period_ns - periods) <= 1
+            for step in steps
+        )
+    )
+
+
+def warn_of_slips(draft: Draft, slips: Slips, whose: str) -> None:
+    """Say where the times contradicted the numbers. `whose` is such as `the log's`."""
+    if slips.skipped:
+        draft.warn(
+            f"{whose} cycle numbers leave out {counted(slips.skipped, 'deadline')} that the times "
+            f"show, first after cycle {slips.first_skip}; those count as missed. A cycle number "
+            "should count deadlines, and not iterations; a clock that stepped looks the same"
+        )
+    if slips.jumps:
+        draft.warn(
+            f"{whose} cycle numbers jump while the times do not, {counted(slips.jumps, 'time')}, "
+            f"first after cycle {slips.first_jump}; missed cycles there were counted by the times"
+        )
+
+
+def judge_rhythm(
+    draft: Draft, side: str, watch: RhythmWatch, grid: Grid, clock: Clock, *, given: bool
+) -> Trust:
+    """Warn of events that keep no one period, and take back the figures that assume one."""
+    tick_ns = float(clock.tick_ns)
+    counts = "missed cycles were counted by the cycle numbers alone"
+    counts = counts if given else "missed cycles cannot be told"
+    change = watch.unnumbered if given else watch.change
+    if grid.several_tasks or change:
+        what = _describe(change, grid, clock) if change else _several_tasks("")
+        if side == "external" or not draft.summary.external:
+            draft.warn(f"{what}. {_NO_TIE}, and {counts}")
+        elif draft.summary.external.tie_ns:  # or else it has been said
+            draft.warn(f"in the master's log, {what}. {_NO_TIE} for the log")
+        draft.drop_time_interval_error(side)
+        return Trust(given, missed=given, late=False)
+    if grid.step > _COARSEST * grid.period:
+        times = "times" if side == "external" else "send stamps"
+        draft.warn(
+            f"the {times} are in steps of {format_ns(grid.step * tick_ns, 3)}, too coarse for "
+            f"their period: the jitter is the rounding's, and {counts}"
+        )
+        return Trust(given, missed=given, late=False)
+    return Trust(given)
+
+
+def _several_tasks(when: str) -> str:
+    return (
+        f"{when}the events follow no grid of one loop, but the pattern of two or more tasks on "
+        "one pin; give each task a pin of its own, or check --edge if each pulse counts twice"
+    )
+
+
+def _describe(change: Change, grid: Grid, clock: Clock) -> str:
+    tick_ns = float(clock.tick_ns)
+    at = format_ns((change.start_ticks - clock.origin_ticks) * tick_ns, 3)
+    usual = format_ns(grid.usual_interval * tick_ns, 3)
+    if change.several_tasks:
+        return _several_tasks(f"from about {at} on, ")
+    if change.interval is None:
+        found = f"at about {at} the events come more often than every {usual}, as with two tasks"
+    else:
+        other = format_ns(change.interval * tick_ns, 3)
+        found = (
+            f"the period changes, so no grid fits: it is mostly {usual}, but {other} at about {at}"
+        )
+    return f"{found}; measure each part with --from and --to"
+
+
+def warn_of_doubts(draft: Draft, doubts: Doubts, grid: Grid, clock: Clock) -> None:
+    """Say where numbers that come from the times alone may be off."""
+    if doubts.first_ticks is None:
+        return
+    at = format_ns((doubts.first_ticks - clock.origin_ticks) * float(clock.tick_ns), 4)
+    where = f"{counted(doubts.count, 'gap')}, first at {at}"
+    if grid.walks:
+        draft.warn(
+            f"missed cycles are uncertain at {where}: the loop seems to sleep for a period and "
+            "keep no deadlines, so only a gap of whole periods counts as missed"
+        )
+    else:
+        draft.warn(
+            f"missed cycles are uncertain at {where}: the events do not plainly return to their "
+            "grid. Where they resume at a new phase, the periods between count as missed"
+        )
+
+
+def warn_if_unchecked(draft: Draft, counter: Counter[Numbered], timed: Timed, whose: str) -> None:
+    """Say that given numbers were believed where the times could not bear them out."""
+    loose = counter.grid is None or counter.grid.tolerance is None
+    unexplained = timed.empty_periods > (timed.timing.absent_cycles or 0)
+    if unexplained and (loose or counter.slips.doubts):
+        draft.warn(
+            f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven "
+            "to check; a counter of iterations would hide skipped deadlines"
+        )

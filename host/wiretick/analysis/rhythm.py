@@ -1,0 +1,139 @@
+"""Notices, anywhere in a run, that the events leave their period for a lasting stretch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiretick.analysis.events import Events
+from wiretick.analysis.grid import BLOCK, PERIOD_CHANGE, Grid
+from wiretick.analysis.result import Floats, Stream
+from wiretick.analysis.tasks import take_turns
+from wiretick.data import Int64s
+
+_WALKING_PERIOD_CHANGE = 0.1
+"""The period of a loop without deadlines follows the machine's load, by up to about this share."""
+_CROWDED = 0.85
+"""A block that takes under this share of its time has ten events too many: no jitter does that."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The first block of a stretch in which the events keep another rhythm."""
+
+    start_ticks: int
+    interval: float | None
+    """The new period in ticks, or None if the events only come more often."""
+    several_tasks: bool
+
+
+@dataclass
+class _Stretch:
+    """Successive blocks that are not of the usual period."""
+
+    start_ticks: int
+    start_block: int
+    change: Change | None = None
+    unnumbered: Change | None = None
+    shorter: bool = False
+    """Whether it ends in short periods."""
+    saved: float = 0.0
+    """The periods that its short blocks took less."""
+
+
+class RhythmWatch:
+    """A stream of events, whose first whole pass is judged in blocks of `BLOCK` intervals."""
+
+    def __init__(self, events: Stream[Events], grid: Grid, numbered: Grid | None = None) -> None:
+        """`numbered` is the grid of given numbers, if `grid` was found without them."""
+        self._events = events
+        self._per_number = (numbered or grid).period
+        self._grid = grid
+        share = _WALKING_PERIOD_CHANGE if grid.walks else PERIOD_CHANGE
+        self._least = max(share * grid.usual_interval, 1.5 * grid.step)
+        self._done = grid.tolerance is None
+        self._stretch: _Stretch | None = None
+        self._blocks = self._before_ticks = self._end_ticks = 0
+        self.change: Change | None = None
+        """The first change, though cycle numbers may explain it as skipped deadlines."""
+        self.unnumbered: Change | None = None
+        """The first that they do not explain."""
+
+    def __call__(self) -> Iterator[Events]:
+        """Start a pass."""
+        return self._events() if self._done else self._watch()
+
+    def _watch(self) -> Iterator[Events]:
+        self._stretch = self.change = self.unnumbered = None
+        ticks = cycle = np.empty(0, np.int64)  # of the block that is not yet whole
+        for piece in self._events():
+            yield piece
+            if piece.after_gap or not len(ticks):
+                self._close()
+                ticks, cycle, self._before_ticks = ticks[:0], cycle[:0], int(piece.ticks[0])
+                self._blocks = 0
+            wanted = BLOCK + 1 - len(ticks)
+            ticks = np.append(ticks, piece.ticks[:wanted])
+            cycle = np.append(cycle, piece.cycle[:wanted])
+            if len(ticks) > BLOCK:
+                self._judge(ticks, cycle)
+                rest = wanted - 1 + (len(piece) - wanted) // BLOCK * BLOCK
+                self._judge(piece.ticks[wanted - 1 : rest + 1], piece.cycle[wanted - 1 : rest + 1])
+                ticks, cycle = piece.ticks[rest:], piece.cycle[rest:]
+        self._close()
+        self._done = True
+
+    def _judge(self, ticks: Int64s, cycle: Int64s) -> None:
+        """Take whole blocks. Only those whose length is off are looked into."""
+        usual, ends = self._grid.usual_interval, ticks[::BLOCK]
+        if len(ends) < 2 or self.unnumbered is not None:
+            return
+        first = self._blocks
+        excess = np.diff(ends) - BLOCK * usual
+        odd = np.flatnonzero(np.abs(excess) > BLOCK * self._least / 2)
+        rows = odd[:, None] * BLOCK + np.arange(BLOCK + 1)
+        intervals = np.diff(ticks[rows]).astype(np.float64)
+        low, middle, high = np.sort(intervals)[:, [BLOCK // 4, BLOCK // 2, 3 * BLOCK // 4]].T
+        crowded = excess[odd] < (_CROWDED - 1) * BLOCK * usual
+        off = np.abs(middle - usual)
+        for at in np.flatnonzero((off > self._least) | crowded).tolist():
+            block = int(odd[at])
+            if first + block > self._blocks:
+                self._close()
+            if self._stretch is None:  # a stall may lie in the block before
+                before = int(ends[block - 1]) if block else self._before_ticks
+                self._stretch = _Stretch(before, max(first + block - 1, 0))
+            self._blocks, self._end_ticks = first + block + 1, int(ends[block + 1])
+            steady = off[at] > max(self._least, 2 * (high[at] - low[at]))
+            if steady or crowded[at]:
+                self._stretch.shorter = bool(excess[block] < 0)
+                self._stretch.saved -= min(excess[block], 0) / usual
+                if self._stretch.unnumbered is None:
+                    steps = np.diff(cycle[rows[at]])
+                    self._note(int(ends[block]), intervals[at], steps, middle[at] * steady)
+        if self._blocks < first + len(excess):
+            self._close()
+        self._blocks, self._before_ticks = first + len(excess), int(ends[-2])
+
+    def _note(self, start_ticks: int, intervals: Floats, steps: Int64s, period: float) -> None:
+        assert self._stretch is not None
+        numbered = abs(np.median(intervals / np.maximum(steps, 1)) - self._per_number) < self._least
+        if self._stretch.change is None or not numbered:
+            several = take_turns(intervals, None, self._grid.step)
+            change = Change(start_ticks, float(period) or None, several)
+            self._stretch.change = self._stretch.change or change
+            self._stretch.unnumbered = None if numbered else change
+
+    def _close(self) -> None:
+        """End the stretch. It is no change if short periods only made up for time that was lost."""
+        stretch, self._stretch = self._stretch, None
+        if stretch is None:
+            return
+        periods = (self._end_ticks - stretch.start_ticks) / self._grid.usual_interval
+        blocks = self._blocks - stretch.start_block
+        gained = blocks * BLOCK - periods
+        # A stretch may begin amid a burst, whose stall it then lacks.
+        ahead = gained > BLOCK / 2 or (blocks > 2 and gained > stretch.saved / 2)
+        if ahead or not stretch.shorter:
+            self.change = self.change or stretch.change
+            self.unnumbered = self.unnumbered or stretch.unnumbered

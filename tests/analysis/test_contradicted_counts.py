@@ -1,0 +1,231 @@
+"""Counts that a plain reading gets wrong: outages, false numbers, changed periods, coarse times."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rig.synthetic.runs import simulate, times
+from test_streaming_properties import close, cut_into
+
+from wiretick.analysis import Options, analyze
+from wiretick.data import Capture, HostChunk, HostLog
+from wiretick.errors import UsageError
+
+MS = 1_000_000
+LATE = 70_000
+"""Beyond the events from which the period is taken."""
+
+
+class Loop:
+    """A healthy master with these deadlines, in periods, which counts its iterations."""
+
+    def __init__(self, periods, period_ns=MS):
+        rng = np.random.default_rng(len(periods))
+        self.cycle = np.arange(len(periods))
+        self.deadline = np.rint(10**9 + np.asarray(periods) * period_ns).astype(np.int64)
+        self.send = self.deadline + rng.gamma(3, 1500, len(periods)).astype(np.int64)
+        self.wire = (self.send * 1.000037 + rng.gamma(2, 150, len(periods))).astype(np.int64)
+
+    def log(self, *, deadlines=True, chunk=4096):
+        def chunks():
+            for at in range(0, len(self.send), chunk):
+                rows = slice(at, at + chunk)
+                due = self.deadline[rows] if deadlines else None
+                yield HostChunk(self.cycle[rows], self.send[rows], due)
+
+        return HostLog(chunks)
+
+    def summary(self, inputs, chunk=4096, **options):
+        """`inputs` names `times` or `numbers`, and `log` or `sends`, or one of each."""
+        capture = Capture()
+        if "times" in inputs or "numbers" in inputs:
+            capture = times(self.wire, self.cycle if "numbers" in inputs else None, chunk=chunk)
+        if "log" in inputs or "sends" in inputs:
+            capture = replace(capture, host_log=self.log(deadlines="log" in inputs, chunk=chunk))
+        return analyze(capture, Options(**options)).summary
+
+
+NUMBERED = ["numbers", "log", "sends", "times log", "numbers log", "numbers sends"]
+
+
+def missed(summary):
+    return summary.missed_cycles if summary.external else summary.internal.absent_cycles
+
+
+def timing(summary):
+    return summary.external or summary.internal
+
+
+def warned(summary, words):
+    return any(words in warning for warning in summary.warnings)
+
+
+@pytest.mark.parametrize("inputs", ["times", *NUMBERED])
+@pytest.mark.parametrize(("period_ns", "pause"), [(MS, 2345.6), (125_000, 7.3), (4 * MS, 1.4)])
+def test_a_loop_that_resumes_at_a_new_phase_has_missed_the_periods_between(
+    inputs, period_ns, pause
+):
+    cycle = np.arange(3_000)
+    summary = Loop(cycle + pause * (cycle >= 1_500), period_ns).summary(inputs)
+    assert missed(summary) == round(pause)
+    assert warned(summary, "missed")
+
+
+def test_many_outages_at_new_phases_all_count_wherever_they_are():
+    cycle, starts = np.arange(LATE + 5_000), [300, 900, 2_000, 9_000, LATE]
+    pauses = np.array([3.3, 20.7, 100.4, 5.6, 1234.3])
+    summary = Loop(cycle + (cycle[:, None] >= starts) @ pauses).summary("times")
+    assert summary.missed_cycles == np.rint(pauses).sum()
+    assert warned(summary, "uncertain at 5 gaps")
+
+
+@pytest.mark.parametrize("row", [1_000, 1_999])
+def test_one_late_frame_has_missed_nothing(row):
+    loop = Loop(np.arange(2_000))
+    loop.wire[row:] = np.maximum(loop.wire[row:], loop.wire[row] + 3_400_000)
+    assert [loop.summary(inputs).missed_cycles for inputs in ("times", "numbers")] == [0, 0]
+
+
+@pytest.mark.parametrize("inputs", NUMBERED)
+@pytest.mark.parametrize(("count", "every", "first"), [(3_000, 10, 5), (LATE + 3_000, 300, LATE)])
+def test_a_counter_of_iterations_does_not_hide_skipped_deadlines(inputs, count, every, first):
+    skipped = np.arange(first, count - 100, every)
+    summary = Loop(np.delete(np.arange(count), skipped)).summary(inputs)
+    assert missed(summary) == len(skipped)
+    assert warned(summary, f"leave out {len(skipped)} deadlines")
+    assert timing(summary).period_jitter_jmax_ns < 50_000
+    assert summary.crosscheck.verdict == ("agree" if " " in inputs else "unavailable")
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_tags_that_count_iterations_do_not_hide_skipped_deadlines(log):
+    run = simulate(cycles=3_000, stall={500: 3.4 * MS, 1_500: 7.6 * MS}, lost_frames=[2_000])
+    run.cycle = run.tag = np.arange(1, len(run.cycle) + 1)
+    assert analyze(run.capture(log=log)).summary.missed_cycles == 3 + 7 + 1
+
+
+@pytest.mark.parametrize("inputs", NUMBERED)
+@pytest.mark.parametrize("jump", [1, 40, 4 * 10**9])
+def test_a_counter_that_jumps_while_the_times_do_not_has_missed_nothing(inputs, jump):
+    loop = Loop(np.delete(np.arange(3_000), [700, 701]))
+    loop.cycle = np.delete(np.arange(3_000), [700, 701]) + jump * (loop.cycle > 1_500)
+    summary = loop.summary(inputs)
+    assert missed(summary) == 2
+    assert warned(summary, "jump while the times do not, 1 time, first after cycle 1502")
+
+
+def test_tags_that_start_again_are_bridged_with_a_warning():
+    run = simulate(cycles=3_000, lost_frames=[2_500])
+    run.tag = np.where(run.tag > 2_000, run.tag - 2_000, run.tag)
+    summary = analyze(run.capture(log=False)).summary
+    assert summary.missed_cycles == 1
+    assert warned(summary, "the tags jump or start again at 2.25 s")
+
+
+@pytest.mark.parametrize("kind", ["stream", "times"])
+def test_a_step_of_the_logs_clock_is_no_skipped_deadline(kind):
+    summary = analyze(simulate(clock_steps={5_000: 20 * MS}).capture(kind=kind)).summary
+    assert (summary.missed_cycles, summary.internal.absent_cycles, summary.warnings) == (0, 0, ())
+
+
+def changing(count, at, ratio):
+    cycle = np.arange(count)
+    return Loop(cycle + (ratio - 1) * np.maximum(cycle - at, 0))
+
+
+@pytest.mark.parametrize("inputs", ["times", *NUMBERED])
+@pytest.mark.parametrize("ratio", [2, 0.5, 1.25, 0.9, 10])
+@pytest.mark.parametrize("at", [400, 2_000, 3_700])
+def test_a_change_of_period_is_no_missed_cycle(inputs, ratio, at):
+    summary = changing(4_000, at, ratio).summary(inputs, period_ns=MS)
+    unpaired = inputs == "times log" and summary.crosscheck.verdict == "ambiguous"
+    assert missed(summary) == (None if inputs == "times" or unpaired else 0)
+    assert warned(summary, "the period changes")
+    assert (timing(summary).period_jitter_jmax_ns, summary.miss_rate) == (None, None)
+
+
+def test_a_change_of_period_is_found_late_in_a_run_and_each_part_can_be_measured():
+    loop = changing(LATE + 1_000, LATE, 2)
+    assert warned(loop.summary("times"), "mostly 1 ms, but 2 ms at about 70")
+    later = loop.summary("times", from_ns=(LATE + 10) * MS)
+    assert (later.missed_cycles, later.nominal_period_ns, later.warnings) == (0, 2 * MS, ())
+
+
+def test_an_overrun_that_the_numbers_show_or_that_is_made_up_for_is_no_change_of_period():
+    work = dict.fromkeys(range(1_000, 1_300), 1.3 * MS)
+    for schedule, kind, wanted in (("skip", "stream", 150), ("catch up", "times", 0)):
+        run = simulate(cycles=3_000, work=work, schedule=schedule)
+        summary = analyze(run.capture(kind=kind, log=False)).summary
+        assert (summary.missed_cycles, summary.warnings) == (wanted, ())
+
+
+@pytest.mark.parametrize("period_ns", [None, MS])
+@pytest.mark.parametrize(
+    ("start", "every", "offset"),
+    [
+        (0, 1, 0.3),
+        (0, 1, 1 / 3),
+        (0, 1, 0.25),
+        (0, 1, 0.02),
+        (0, 2, 0.4),
+        (0, 3, 0.5),
+        (0, 10, 0.3),
+        (LATE, 1, 0.3),
+    ],
+)
+def test_two_tasks_on_one_pin_are_said_to_be_two(period_ns, start, every, offset):
+    first, second = np.arange(start + 3_000), np.arange(start, start + 2_999, every) + offset
+    ticks = np.sort(np.append(Loop(first).wire, Loop(second).wire))
+    summary = analyze(times(ticks), Options(period_ns=period_ns)).summary
+    assert summary.missed_cycles is None
+    assert warned(summary, "two or more tasks")
+
+
+@pytest.mark.parametrize("step_ns", [1_000, 10_000, 100_000, 10**9 / 32_768])
+def test_coarse_times_set_the_resolution(step_ns):
+    loop = Loop(np.delete(np.arange(20_000), [300, 9_000]))
+    loop.wire = np.rint(loop.wire // step_ns * step_ns).astype(np.int64)
+    summary = loop.summary("times")
+    assert summary.source.resolution_ns == pytest.approx(step_ns, rel=1e-6)
+    assert summary.missed_cycles == 2
+
+
+def test_a_coarse_log_sets_the_resolution():
+    loop = Loop(np.arange(3_000))
+    loop.send = loop.send // 4_000 * 4_000
+    assert loop.summary("log").source.resolution_ns == 4_000
+
+
+def test_exact_times_are_not_coarse():
+    ticks = np.delete(np.arange(5_000), [70, 900]) * MS
+    ticks[::500] += 50_000
+    for each in (ticks, ticks // MS * MS):
+        summary = analyze(times(each)).summary
+        assert (summary.source.resolution_ns, summary.warnings) == (1, ())
+
+
+@pytest.mark.parametrize("step_ns", [MS, 400_000])
+def test_times_rounded_to_about_the_period_give_no_count(step_ns):
+    summary = analyze(times((Loop(np.arange(5_000)).wire - 100_000) // step_ns * step_ns)).summary
+    assert (summary.missed_cycles, summary.source.resolution_ns) == (None, step_ns)
+    assert warned(summary, "too coarse")
+
+
+def test_events_at_twice_the_period_may_be_a_toggling_pin_or_an_overrun():
+    loop = Loop(2 * np.arange(500))
+    with pytest.raises(UsageError, match=r"if the pin toggles.*if the loop overruns.*--edge both"):
+        loop.summary("times", period_ns=MS)
+    assert loop.summary("times", period_ns=MS, edge="both").missed_cycles == 499
+
+
+@pytest.mark.parametrize("inputs", ["times", "numbers", "log", "numbers log"])
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_no_mended_count_depends_on_the_cuts(inputs, ratio):
+    cycle = np.delete(np.arange(900), [100, 101, 330])
+    loop = Loop(cycle + 12.4 * (cycle > 200) + (ratio - 1) * np.maximum(cycle - 650, 0))
+    loop.cycle += 1_000 * (loop.cycle > 450)
+    whole = loop.summary(inputs).to_dict()
+    with cut_into(23):
+        cut = loop.summary(inputs, chunk=7).to_dict()
+    for key, wanted in whole.items():
+        assert close(cut[key], wanted), (key, cut[key], wanted)
