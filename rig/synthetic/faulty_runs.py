@@ -138,7 +138,8 @@ def slow_receive(d: Draw) -> None:
 
 def transmit_delay(d: Draw) -> None:
     d.needs_log()
-    size_ns = _log_uniform(d.rng, 15_000, 0.8 * d.period_ns)
+    # A few frames that are late by under a twentieth of the period are a minor disagreement.
+    size_ns = _log_uniform(d.rng, max(15_000, 0.08 * d.period_ns), 0.8 * d.period_ns)
     d.scenario["delay"] = {c: size_ns * d.rng.uniform(0.7, 1) for c in d.some_cycles(1, 30)}
     if d.rng.random() < 0.3:
         d.scenario["delay"] = d.every(int(d.rng.integers(50, 900)) * d.period_ns, lambda: size_ns)
@@ -200,6 +201,23 @@ def clock_step(d: Draw) -> None:
         d.scenario["slew_ppm"] = {cycle: sign * _log_uniform(d.rng, 60, 500)}
 
 
+def period_change(d: Draw) -> None:
+    cycle = int(d.rng.uniform(0.1, 0.8) * d.cycles)
+    ratio = d.rng.choice([0.5, 0.8, 1.25, 2, 2, 4])
+    d.scenario["periods_ns"] = {cycle: int(ratio * d.period_ns)}
+    if d.rng.random() < 0.3:  # and back
+        d.scenario["periods_ns"][cycle + d.cycles // 10] = d.period_ns
+
+
+def sync0_stopped(d: Draw) -> None:
+    d.needs_sync0(d.rng.uniform(0.3, 0.7) * d.period_ns)
+    first = d.rng.uniform(0.1, 0.9) * d.cycles
+    last = first + _log_uniform(d.rng, 50, d.cycles) if d.rng.random() < 0.5 else np.inf
+    d.scenario["sync0_shift"] = lambda cycle, _: np.where(
+        (cycle > first) & (cycle < last), np.nan, 0
+    )
+
+
 def unexplained(d: Draw) -> None:
     least_ns = max(60_000, 45 * d.jitter_ns, d.period_ns / 16)
     d.scenario["stall"] = {c: _log_uniform(d.rng, least_ns, 15e6) for c in d.some_cycles(1, 25)}
@@ -211,7 +229,7 @@ MODELS = {
         *(healthy, phase_ramp, low_sync_margin, loop_hunting, relative_sleep, overrun),
         *(compute_before_send, slow_receive, transmit_delay, frame_loss, tick_stall, idle_states),
         *(watchdog_risk, master_stopped, periodic_interference, rt_throttling, clock_step),
-        unexplained,
+        *(unexplained, period_change, sync0_stopped),
     )
 }
 

@@ -53,6 +53,8 @@ class Scenario:
     """After a stall: `skip` the deadlines that passed, or `catch up`. Or sleep `relative`."""
     wakeup_jitter_ns: float = 2_000
     compute_jitter_ns: float = 100
+    periods_ns: Mapping[int, int] = field(default_factory=dict)
+    """From each cycle on, the deadlines are so far apart."""
     stall: Fault = field(default_factory=dict)
     compute: Fault = field(default_factory=dict)
     work: Fault = field(default_factory=dict)
@@ -80,6 +82,8 @@ class Scenario:
     # Other pins.
     sync0_margin_ns: float | None = None
     sync0_ppm: float = 0.0
+    sync0_shift: Fault = field(default_factory=dict)
+    """Moves the pulse of each cycle. NaN leaves it out."""
     stimulus_every: int | None = None
     """A stimulus about once in so many cycles, echoed by the fourth frame after it."""
 
@@ -244,6 +248,9 @@ class Run:
             usual = np.median((self._arrival - (self.cycle - s.first_cycle) * s.period_ns)[:100])
             steps = np.arange(-2, s.cycles + 2) * s.period_ns * (1 + s.sync0_ppm * 1e-6)
             pulses = usual + s.sync0_margin_ns + steps
+            shifts = _sizes(s.sync0_shift, s.first_cycle + np.arange(s.cycles), rng)
+            pulses += np.pad(shifts, 2, "edge")
+            pulses = pulses[~np.isnan(pulses)]
             pins["sync0"] = _toggling(self.to_ticks(np.add.outer(pulses, (0, 1_000)).ravel()))
         if s.stimulus_every is not None:
             waits = (s.stimulus_every + rng.random(s.cycles // s.stimulus_every)) * s.period_ns
@@ -271,10 +278,15 @@ def _schedule(s: Scenario, wakeup: Floats, busy: Floats) -> tuple[Floats, Floats
     if s.schedule == "relative":
         wake = np.cumsum(wakeup + np.append(0, busy[:-1] + s.period_ns))
         return wake - wakeup, wake, np.ones(s.cycles, bool)
-    deadline = np.arange(s.cycles, dtype=np.float64) * s.period_ns
+    periods = np.full(s.cycles, float(s.period_ns))
+    for number, period_ns in sorted(s.periods_ns.items()):
+        periods[number - s.first_cycle :] = period_ns
+    deadline = np.cumsum(periods) - periods[0]
     wake, sent = deadline + wakeup, np.ones(s.cycles, bool)
     row = 0
-    for overrun in np.flatnonzero(wakeup + busy > s.period_ns - 3_000).tolist():
+    for overrun in np.flatnonzero(
+        wakeup + busy > np.append(periods[1:], periods[-1]) - 3_000
+    ).tolist():
         if overrun < row:
             continue
         free, row = wake[overrun] + busy[overrun], overrun + 1

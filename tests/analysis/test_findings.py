@@ -10,7 +10,6 @@ from rig.synthetic.runs import simulate, times
 
 import wiretick
 from wiretick.analysis import Options, analyze
-from wiretick.analysis.findings import clues
 from wiretick.data import Capture, Conditions, HostStats
 
 FAULTS = [label for label in MODELS if label != HEALTHY]
@@ -32,7 +31,7 @@ def test_healthy_runs_have_no_finding():
 
 def test_reference_page_has_every_finding():
     page = (Path(__file__).parents[2] / "docs/reference/findings.md").read_text()
-    assert set(re.findall(r"^\| `([a-z-]+)`", page, re.MULTILINE)) == set(FAULTS)
+    assert set(re.findall(r"^\| `([a-z0-9-]+)`", page, re.MULTILINE)) == set(FAULTS)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +44,7 @@ def test_reference_page_has_every_finding():
         ),
         ("phase-ramp", {"sync0_margin_ns": 5e5, "sync0_ppm": -40}, "shrinks by 40 µs each second"),
         ("low-sync-margin", {"sync0_margin_ns": 990_000}, "µs after SYNC0"),
-        ("transmit-delay", {"delay": {77: 40_000}}, "1 of 10,000 frames"),
+        ("transmit-delay", {"delay": {77: 60_000}}, "1 of 10,000 frames"),
         ("frame-loss", {"lost_frames": [500, 900]}, "2 frames sent but not on the wire"),
         ("clock-step", {"clock_steps": {4000: -250_000}}, "250 µs back at cycle 4000"),
         ("unexplained", {"stall": {4321: 500_000}}, "at cycle 4321, where the master woke late"),
@@ -81,21 +80,7 @@ def test_two_faults_are_both_named_and_leave_nothing_unexplained():
     assert list(findings(run.capture())) == ["phase-ramp", "frame-loss", "transmit-delay"]
 
 
-def test_stalls_beyond_the_first_cycles_are_seen(monkeypatch):
-    monkeypatch.setattr(clues, "SAMPLE_CYCLES", 1000)
-    run = simulate(stall=dict.fromkeys(range(2000, 9900, 1300), 200_000))
-    assert "every 1.3 s" in findings(run.capture())["periodic-interference"].evidence
-
-
-def test_counts_that_stop_with_the_first_cycles_say_so(monkeypatch):
-    run = simulate(stall=dict.fromkeys(range(90, 9900, 100), 200_000))
-    assert findings(run.capture())["periodic-interference"].evidence.startswith("99 periods")
-    monkeypatch.setattr(clues, "SAMPLE_CYCLES", 3000)
-    assert findings(run.capture())["periodic-interference"].evidence.startswith("at least")
-
-
-def test_a_log_alone_shows_frames_lost_beyond_the_first_cycles(monkeypatch):
-    monkeypatch.setattr(clues, "SAMPLE_CYCLES", 1000)
+def test_a_log_alone_shows_frames_lost():
     found = findings(Capture(host_log=simulate(lost_replies=[2000, 5000, 5001, 9000]).host_log()))
     assert (
         found["frame-loss"].evidence == "4 frames never back whole (cycles 2000, 5000, 5001, ...)"
@@ -234,7 +219,7 @@ def test_deep_idle_states_are_not_blamed_under_load():
         ("sigrok/pwmtest.sr", "4", set()),
         ("sigrok/1mhz_clock_1channels.sr", "1", set()),
         # Its master is locked to SYNC0, and its frames take 0.6 ms to come back from three slaves.
-        ("ethercat/replay-dc.pcapng", None, {"slow-receive", "transmit-delay"}),
+        ("ethercat/replay-dc.pcapng", None, {"slow-receive"}),
     ],
 )
 def test_real_recordings(shared_data, name, channel, expected):

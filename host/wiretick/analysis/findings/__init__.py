@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from wiretick.analysis.findings import clocks, loop, path, phase, stalls
 from wiretick.analysis.findings.clues import Clues, Suspect
 from wiretick.analysis.result import Analysis
@@ -9,6 +11,8 @@ from wiretick.data.summary import Finding
 
 RULES: tuple[Callable[[Clues], Suspect | None], ...] = (
     stalls.master_stopped,
+    loop.period_change,
+    phase.sync0_stopped,
     loop.overrun,
     loop.relative_sleep,
     path.frame_loss,
@@ -17,7 +21,9 @@ RULES: tuple[Callable[[Clues], Suspect | None], ...] = (
     path.slow_receive,
     stalls.rt_throttling,
     clocks.clock_step,
-    phase.sync0_phase,
+    phase.phase_ramp,
+    phase.loop_hunting,
+    phase.low_sync_margin,
     stalls.watchdog_risk,
     stalls.tick_stall,
     stalls.periodic_interference,
@@ -36,4 +42,19 @@ def diagnose(analysis: Analysis) -> tuple[Finding, ...]:
             suspects.append(suspect)
             clues.close(suspect)
     suspects.sort(key=lambda suspect: (suspect.rank, -suspect.harm_ns))
-    return tuple(Finding(each.id, each.evidence, each.next_step) for each in suspects)
+    return tuple(_finding(clues, suspect) for suspect in suspects)
+
+
+def _finding(clues: Clues, suspect: Suspect) -> Finding:
+    """Fill in what the rule left open: from the spikes that it explains, or from the whole run."""
+    cycles, span, window = suspect.cycles, suspect.span, clues.summary.window
+    if window is None:
+        return Finding(suspect.id, suspect.evidence, suspect.next_step)
+    explained = np.broadcast_to(suspect.explains, len(clues.spikes))
+    if explained.any() and not (cycles and span):
+        worst, extent = clues.place_of(explained)
+        cycles, span = cycles or worst, span or extent
+    span = span or (window.first_cycle, window.last_cycle)
+    cycles = cycles or clues.longest_periods(span) or span[:1]
+    span = min(span[0], *cycles), max(span[1], *cycles)
+    return Finding(suspect.id, suspect.evidence, suspect.next_step, cycles, span)

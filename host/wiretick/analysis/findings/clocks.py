@@ -1,9 +1,14 @@
 """A host clock that steps or slews, as the cross-check or the frames' own phase shows it."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from wiretick.analysis.findings.clues import Clues, Rank, Suspect, amount, figure
-from wiretick.analysis.result import Cycles, Floats
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from wiretick.analysis.findings.clues import Clues, CycleSurvey, Rank, Suspect, amount, figure
+from wiretick.analysis.findings.outline import quantiles, span_of, worst_cycles
+from wiretick.analysis.result import Bools, Floats
+from wiretick.data import Int64s
 from wiretick.units import counted
 
 _NEXT_STEP = (
@@ -12,104 +17,159 @@ _NEXT_STEP = (
 )
 _LEAST_SLEW_PPM = 20
 """A crystal's rate changes by a few ppm as it warms, and never at once."""
-_SIDE = 32
+_FASTEST_SLEW_PPM = 1000
+"""NTP slews by 500 ppm at most, either way. A loop that slows by more has another cause."""
+_LISTED_STEPS = 1000
+"""The cross-check's list stops here."""
 _SEGMENTS = 48
-_MOST_JUMPS = 200
+"""The whole run's rate is taken in so many parts."""
+_SHORTEST_SEGMENT_NS = 2e9
+"""A long run's is also taken in shorter ones, down to this, to see a slew that soon ends."""
+_SIDE = 4
+"""The rate must be steady for so many of those on each side of a change. Jitter's never is."""
+_BRIEF_SLEW = 5
+"""Such a slew must move the clock so many times as far, since there are many places for one."""
+
+
+@dataclass(frozen=True)
+class _Bend:
+    """The changes of a clock's rate, the sharpest first."""
+
+    ppm: Floats
+    time_ns: Floats
+
+    def __str__(self) -> str:
+        return (
+            f"changed its rate by {self.ppm[0]:.0f} ppm at once, about "
+            f"{amount(self.time_ns[0])} into the recording"
+        )
 
 
 def clock_step(clues: Clues) -> Suspect | None:
-    spikes = clues.spikes
     # A change of load moves the delay to the wire by a few microseconds, and that stays too.
     least_ns = 4 * clues.tolerance_ns
     found = clues.summary.crosscheck.clock_steps or ()
     if steps := [step for step in found if abs(step.step_ns) >= least_ns]:
         worst = max(steps, key=lambda step: abs(step.step_ns))
+        times = "at least " * (len(found) >= _LISTED_STEPS) + counted(len(steps), "time")
         evidence = (
-            f"the host's clock stepped {counted(len(steps), 'time')} against the external one, by "
+            f"the host's clock stepped {times} against the external one, by "
             f"{amount(abs(worst.step_ns))} {'forwards' if worst.step_ns > 0 else 'back'} at cycle "
             f"{worst.cycle}"
         )
-        at_a_step = np.isin(
-            spikes.cycle, [step.cycle + off for step in steps for off in (-1, 0, 1)]
-        )
-        return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, at_a_step)
+        cycle = np.array([step.cycle for step in steps])
+        return _stepped(clues, evidence, cycle, np.abs([step.step_ns for step in steps]))
     offset = clues.analysis.clock_offset
-    bend = offset and _bend(offset.time_ns.astype(np.float64), offset.value_ns, least_ns)
-    if bend:
-        evidence = f"the host's clock {bend}, against the external one"
-        return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT)
+    if offset is not None:
+        time_ns = offset.time_ns.astype(np.float64)
+        curve = time_ns, offset.value_ns, least_ns
+        if bend := _brief_bend(*curve) or _bend(*curve):
+            return _bent(clues, f"the host's clock {bend}, against the external one", bend)
     # A loop that keeps no deadlines, or steers them, has no phase to hold.
     steered = clues.analysis.capture.conditions.locked_to_dc or clues.summary.sync0.margin_ns
-    if steered or Rank.DISTINCT in clues.ranks.values():
+    if steered or not clues.phase_moves or clues.survey is None:
         return None
-    tie = clues.timing.tie_ns
-    if not figure(tie, "p90") - figure(tie, "p50") > max(
-        4 * clues.scatter_ns, clues.tolerance_ns / 5
-    ):
-        return None
-    return None if clues.cycles is None else _phase_change(clues, clues.cycles)
+    return _phase_jumps(clues, clues.survey) or _phase_bend(clues, clues.survey)
 
 
-def _lasting_jumps(clues: Clues, cycles: Cycles) -> list[tuple[float, int]]:
-    """Return the size and the row of each jump of the phase that stayed."""
-    tie_ns = cycles.tie_ns
-    jumps_ns = np.nan_to_num(np.abs(cycles.period_ns - clues.usual_ns))
-    # After a period too long to keep, many loops start their deadlines afresh.
-    rows = np.flatnonzero((jumps_ns > clues.outlier_ns) & (jumps_ns < 0.9 * clues.usual_ns))
-    rows = rows[(rows >= _SIDE) & (rows < len(tie_ns) - _SIDE)]
-    # A late frame is followed by an early one, and must not crowd out the jumps.
-    rows = rows[np.maximum(jumps_ns[rows - 1], jumps_ns[rows + 1]) < jumps_ns[rows] / 2]
-    stayed = []
-    for row in rows[np.argsort(-jumps_ns[rows])][:_MOST_JUMPS].tolist():
-        shift_ns = np.median(tie_ns[row : row + _SIDE]) - np.median(tie_ns[row - _SIDE : row])
-        alone = np.count_nonzero(jumps_ns[row - _SIDE : row + _SIDE] > jumps_ns[row] / 2) == 1
-        if alone and abs(abs(shift_ns) / jumps_ns[row] - 1) < 0.3:
-            stayed.append((float(shift_ns), row))
+def _stepped(clues: Clues, evidence: str, cycle: Int64s, size_ns: Floats) -> Suspect:
+    at_a_step = np.isin(clues.spikes.cycle, np.add.outer(cycle, (-1, 0, 1)))
+    place = worst_cycles(cycle, size_ns), span_of(cycle)
+    return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, at_a_step, *place)
+
+
+def _bent(clues: Clues, evidence: str, bend: _Bend) -> Suspect:
+    if (rows := clues.cycles) is None:
+        return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT)
+    cycle = np.rint(np.interp(bend.time_ns, rows.time_ns, rows.cycle)).astype(np.int64)
+    place = worst_cycles(cycle, bend.ppm), span_of(cycle)
+    return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, False, *place)
+
+
+def _phase_jumps(clues: Clues, survey: CycleSurvey) -> Suspect | None:
+    cycle, shift_ns = survey.jumps.cycle, survey.jumps.shift_ns
     # A phase that comes back was late for a while, as under a passing load.
-    stayed = [
-        (abs(shift_ns), row)
-        for shift_ns, row in stayed
-        if not any(abs(shift_ns + other_ns) < abs(shift_ns) / 5 for other_ns, _ in stayed)
-    ]
+    stayed = np.array(
+        [not (np.abs(shift_ns + each) < abs(each) / 5).any() for each in shift_ns], bool
+    )
+    stayed &= clues.undisturbed(cycle)
     # Where the phase walks, every late cycle is a jump that stays.
-    return [] if stayed and clues.phase_walks else stayed
-
-
-def _phase_change(clues: Clues, cycles: Cycles) -> Suspect | None:
-    tie_ns, stayed = cycles.tie_ns, _lasting_jumps(clues, cycles)
-    explains = np.isin(clues.spikes.cycle, [cycles.cycle[row] for _, row in stayed])
-    if stayed and not (clues.spikes.stage[explains] == "transmit").any():
-        largest_ns, row = max(stayed)
-        evidence = (
-            f"the frames' phase jumped {counted(len(stayed), 'time')} and stayed, by "
-            f"{amount(largest_ns)} at cycle {cycles.cycle[row]}"
-        )
-        return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, explains)
-    size = len(tie_ns) // (4 * _SEGMENTS)
-    if size < 4 or clues.outliers.any():
+    if not stayed.any() or clues.phase_walks:
         return None
-    blocks = (c[: len(c) // size * size].reshape(-1, size) for c in (cycles.time_ns, tie_ns))
-    time_ns, phase_ns = (np.median(block, axis=1) for block in blocks)
-    if bend := _bend(time_ns, phase_ns, 4 * clues.tolerance_ns):
-        return Suspect("clock-step", f"the cycle {bend}", _NEXT_STEP, Rank.DISTINCT)
-    return None
+    cycle, size_ns = cycle[stayed], np.abs(shift_ns[stayed])
+    if (clues.spikes.stage[np.isin(clues.spikes.cycle, cycle)] == "transmit").any():
+        return None
+    times = "at least " * (not survey.jumps.complete) + counted(len(cycle), "time")
+    evidence = (
+        f"the frames' phase jumped {times} and stayed, by "
+        f"{amount(size_ns.max())} at cycle {cycle[size_ns.argmax()]}"
+    )
+    return _stepped(clues, evidence, cycle, size_ns)
 
 
-def _bend(time_ns: Floats, offset_ns: Floats, least_ns: float) -> str | None:
-    """Describe the sharpest lasting change of slope, if it is no crystal's."""
+def _phase_bend(clues: Clues, survey: CycleSurvey) -> Suspect | None:
+    outline, least_ns = survey.outline, 4 * clues.tolerance_ns
+    if not len(outline):
+        return None
+    time_ns, (phase_ns,) = outline.time_ns.mean(axis=1), quantiles(outline["tie_ns"], 0.5)
+    calm = not clues.outliers.any() and Rank.DISTINCT not in clues.ranks.values()
+    bend = None
+    if not clues.schedule and (brief := _brief_bend(time_ns, phase_ns, least_ns)):
+        cycle = np.interp(brief.time_ns, time_ns, outline.cycle[:, 0]).astype(np.int64)
+        own = clues.undisturbed(cycle) & (brief.ppm < _FASTEST_SLEW_PPM)
+        if own.any() and not clues.phase_walks:
+            bend = _Bend(brief.ppm[own], brief.time_ns[own])
+    # Where the jitter is wide, it alone moves the blocks' medians about.
+    wander_ns = figure(clues.timing.tie_ns, "p90") - figure(clues.timing.tie_ns, "p50")
+    if bend is None and calm and wander_ns > 4 * clues.scatter_ns:
+        size = max(len(outline) // (4 * _SEGMENTS), 1)
+        groups = (c[: len(c) // size * size].reshape(-1, size) for c in (time_ns, phase_ns))
+        time_ns, phase_ns = (np.median(group, axis=1) for group in groups)
+        bend = _bend(time_ns, phase_ns, least_ns)
+    return _bent(clues, f"the cycle {bend}", bend) if bend else None
+
+
+def _rates(time_ns: Floats, offset_ns: Floats, segments: int) -> tuple[Floats, Floats]:
+    """Return the middle of each segment, and its slope in ppm."""
+    rows = np.unique(np.linspace(0, len(time_ns) - 1, min(len(time_ns), segments + 1), dtype=int))
+    lengths_ns = np.maximum(np.diff(time_ns[rows]), 1)
+    return time_ns[rows[:-1]] + lengths_ns / 2, 1e6 * np.diff(offset_ns[rows]) / lengths_ns
+
+
+def _sharpest(changes: Floats, fit: Bools, time_ns: Floats) -> _Bend | None:
+    """Return the changes that stand out from the rest, and from their neighbours."""
+    sharp = fit & (changes >= max(_LEAST_SLEW_PPM, 12 * np.quantile(changes, 0.7)))
+    changes = changes * sharp
+    sharp &= (changes > np.append(0, changes[:-1])) & (changes >= np.append(changes[1:], 0))
+    at = np.flatnonzero(sharp)[np.argsort(-changes[sharp], kind="stable")]
+    return _Bend(changes[at], time_ns[at]) if len(at) else None
+
+
+def _bend(time_ns: Floats, offset_ns: Floats, least_ns: float) -> _Bend | None:
+    """Return the changes of slope that shape the whole run."""
     if len(time_ns) < 12:
         return None
     if np.ptp(offset_ns - np.interp(time_ns, time_ns[[0, -1]], offset_ns[[0, -1]])) < least_ns:
         return None
-    rows = np.unique(np.linspace(0, len(time_ns) - 1, min(len(time_ns), _SEGMENTS + 1), dtype=int))
-    ppm = 1e6 * np.diff(offset_ns[rows]) / np.maximum(np.diff(time_ns[rows]), 1)
+    time_ns, ppm = _rates(time_ns, offset_ns, _SEGMENTS)
     # A median of three passes over a mere jump.
-    ppm = np.median(np.stack((ppm[:-2], ppm[1:-1], ppm[2:])), axis=0)
+    ppm = np.median(sliding_window_view(ppm, 3), axis=1)
     changes = np.abs(ppm[2:] - ppm[:-2])
-    worst = int(changes.argmax())
-    if changes[worst] < max(_LEAST_SLEW_PPM, 12 * np.quantile(changes, 0.7)):
-        return None
-    return (
-        f"changed its rate by {changes[worst]:.0f} ppm at once, about "
-        f"{amount(time_ns[rows[worst + 2]])} into the recording"
-    )
+    return _sharpest(changes, changes > 0, time_ns[2:])
+
+
+def _brief_bend(time_ns: Floats, offset_ns: Floats, least_ns: float) -> _Bend | None:
+    """Return the changes from one steady slope to another, which may last only seconds."""
+    length_ns = float(np.ptp(time_ns))
+    segments = min(int(length_ns / _SHORTEST_SEGMENT_NS), len(time_ns) - 1)
+    while segments >= _SEGMENTS:
+        middles_ns, ppm = _rates(time_ns, offset_ns, segments)
+        sides = sliding_window_view(ppm, _SIDE)
+        mean, spread = sides.mean(axis=1), np.ptp(sides, axis=1)
+        changes = np.abs(mean[_SIDE + 1 :] - mean[: -_SIDE - 1])
+        steady = 3 * np.maximum(spread[_SIDE + 1 :], spread[: -_SIDE - 1]) < changes
+        far = _SIDE * changes * 1e-6 * length_ns / segments > _BRIEF_SLEW * least_ns
+        if bend := _sharpest(changes, steady & far, middles_ns[_SIDE:]):
+            return bend
+        segments //= 2
+    return None

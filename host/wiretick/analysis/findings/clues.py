@@ -1,4 +1,8 @@
-"""What the rules look at: the summary, the first cycles one by one, and the long periods."""
+"""What the rules look at: the summary, an outline of each stream, and the long periods.
+
+Each stream is read once, and only if a rule asks for it. The cycles are read again only where the
+period changes, since what is a long period then depends on when it comes.
+"""
 
 import enum
 import functools
@@ -8,18 +12,40 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from wiretick.analysis.pieces import Table
+from wiretick.analysis.findings.jumps import JumpCollector
+from wiretick.analysis.findings.margins import MarginFollower, Margins
+from wiretick.analysis.findings.outline import (
+    BLOCK,
+    FEWEST_BLOCKS,
+    LASTING_NS,
+    Occurrences,
+    Outline,
+    OutlineMaker,
+    Peaks,
+    Span,
+    Stretch,
+    quantiles,
+    span_of,
+    worst_cycles,
+)
+from wiretick.analysis.findings.pace import Pace, Schedule
+from wiretick.analysis.findings.spikes import Blame, SpikeCollector, Spikes, figure, no_spikes
 from wiretick.analysis.result import Analysis, Bools, Cycles, Floats, HostCycles, Stream
 from wiretick.data import Int64s
-from wiretick.data.summary import Stats, Timing
+from wiretick.data.summary import Timing
 from wiretick.units import counted, format_ns
 
+__all__ = ["Spikes", "figure"]
+
 SAMPLE_CYCLES = 1 << 19
-"""Patterns are sought in this many cycles, and in the worst of the rest, to bound the time."""
+"""An outline has so many cycles, in 30 MB. In ten hours, it has a block for every 2.2 s."""
 FEWEST_PERIODS = 16
 MOST_SPIKES = 3000
+"""A search that compares spikes pair by pair takes so many of the largest, to bound its time."""
+_FEWEST_MARGINS = 200
+"""Fewer show no trend."""
 _FAR = 256
-_STAGES = ("work", "wakeup", "compute", "transmit")
+_HOST_SERIES = ("wakeup_ns", "compute_ns", "work_ns", "round_trip_ns")
 
 _Piece = TypeVar("_Piece")
 
@@ -49,34 +75,47 @@ class Suspect:
     harm_ns: float = 0
     explains: Bools | bool = False
     """Which of the spikes."""
+    cycles: tuple[int, ...] = ()
+    """Those that show it best. By default the worst of the spikes that it explains."""
+    span: Span | None = None
+    """By default from the first of those spikes to the last, or else the whole run."""
 
 
 @dataclass(frozen=True)
-class Spikes(Table):
-    """The periods that stand out as long, in order of time."""
+class CycleSurvey:
+    """What a pass over the cycles has gathered."""
 
-    cycle: Int64s
-    time_ns: Int64s
-    """Of the event that ends the period."""
-    excess_ns: Floats
-    """Above the median period."""
-    stage: Any
-    """Where the master's log puts most of that, or `lost` for a frame that was, or nothing."""
+    outline: Outline
+    spikes: Spikes
+    jumps: JumpCollector
+    margins: Margins | None
 
-    @property
-    def start_ns(self) -> Floats:
-        """When each event was due."""
-        return self.time_ns - self.excess_ns
+
+@dataclass(frozen=True)
+class HostSurvey:
+    """What a pass over the master's log has gathered."""
+
+    outline: Outline
+    peaks: dict[str, Peaks]
+    unanswered: Occurrences
+
+    def usual(self, name: str) -> Floats:
+        """Return a series' median in each block."""
+        return quantiles(self.outline[name], 0.5)[0]
+
+    def worst(self, name: str, stretch: Stretch | None) -> tuple[int, ...]:
+        """Return the cycles in which a series is highest."""
+        peaks, columns = self.peaks[name], self.outline.columns
+        cycle, value = (
+            np.append(peaks.cycle, columns["cycle"]),
+            np.append(peaks.value, columns[name]),
+        )
+        inside = stretch.covers(cycle) if stretch else slice(None)
+        return worst_cycles(cycle[inside], value[inside])
 
 
 def amount(value_ns: float) -> str:
     return format_ns(value_ns, 3)
-
-
-def figure(stats: Stats | None, name: str) -> float:
-    """Return one of the statistics, or NaN, with which every comparison is false."""
-    value = getattr(stats, name, None)
-    return np.nan if value is None else float(value)
 
 
 def sample(
@@ -97,60 +136,110 @@ def sample(
     return first and type(first)(**{name: np.concatenate(parts) for name, parts in columns.items()})
 
 
-def _at_and_before(values: Int64s, wanted: Int64s) -> Bools:
-    """Pick the row at which each wanted value would stand, and the one before it."""
-    picked = np.zeros(len(values) + 1, np.bool_)
-    rows = np.searchsorted(values, wanted)
-    picked[rows] = picked[rows - 1] = True
-    return picked[:-1]
-
-
 class Clues:
     """The cycle is taken from outside where it was seen, and otherwise from the master's log."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, self.summary = analysis, analysis.summary
-        self.tolerance_ns = self.summary.crosscheck.tolerance_ns
+        self.resolution_ns = self.summary.source.resolution_ns or 0
+        self.tolerance_ns = max(self.summary.crosscheck.tolerance_ns, self.resolution_ns)
         self.nominal_ns = self.summary.nominal_period_ns or np.nan
         self.ranks: dict[str, Rank] = {}
         """Of what has been found so far."""
+        self._disturbed: list[Span] = []
         self.side = "external" if self.summary.external else "internal"
         self.timing: Timing = getattr(self.summary, self.side) or Timing()
-        self.usual_ns = figure(self.timing.period_ns, "p50")
-        self.scatter_ns = np.nan
-        """Half the periods' interquartile range; NaN if the events keep no period."""
-        periods = analysis.distributions.get(f"{self.side}.period_ns")
-        if periods is not None and periods.counts.sum() >= FEWEST_PERIODS and self.usual_ns > 0:
-            low, high = periods.quantiles([0.25, 0.75])
-            self.scatter_ns = float(high - low) / 2
-        step_ns = 3 * (self.summary.source.resolution_ns or 0)
-        # For Gaussian jitter these are 8 and 20 standard deviations.
-        self.spike_ns = float(np.max([12 * self.scatter_ns, self.tolerance_ns, step_ns]))
-        self.outlier_ns = float(
-            np.max([30 * self.scatter_ns, 4 * self.tolerance_ns, step_ns, self.usual_ns / 20])
-        )
+        self._periods = analysis.distributions.get(f"{self.side}.period_ns")
+        usual_ns, scatter_ns = figure(self.timing.period_ns, "p50"), np.nan
+        if figure(self.timing.period_ns, "count") >= FEWEST_PERIODS and usual_ns > 0:
+            scatter_ns = self.spread_ns(f"{self.side}.period_ns", 25, 75) / 2
+        self._set_usual(usual_ns, scatter_ns)
+        self.schedule: Schedule | None = None
+        """Where the period changes."""
+        self._blame: Blame | None = None
         self.spikes = self._find_spikes()
         self.open: Bools = np.ones(len(self.spikes), np.bool_)
         """The spikes that no rule has explained yet."""
 
+    def _set_usual(self, usual_ns: float, scatter_ns: float) -> None:
+        self.usual_ns = usual_ns
+        self.scatter_ns = scatter_ns
+        """Half the periods' interquartile range; NaN if the events keep no period."""
+        step_ns = 3 * self.resolution_ns
+        # For Gaussian jitter these are 8 and 20 standard deviations.
+        self.spike_ns = float(np.max([12 * scatter_ns, self.tolerance_ns, step_ns]))
+        self.outlier_ns = float(
+            np.max([30 * scatter_ns, 4 * self.tolerance_ns, step_ns, usual_ns / 20])
+        )
+
     def close(self, suspect: Suspect) -> None:
         self.ranks[suspect.id] = suspect.rank
+        if suspect.rank is Rank.DISTINCT:
+            cycle = self.spikes.cycle[np.broadcast_to(suspect.explains, len(self.spikes))]
+            self._disturbed.append(suspect.span or (span_of(cycle) if len(cycle) else (0, 2**62)))
         self.open = self.open & np.logical_not(suspect.explains)
+
+    def undisturbed(self, cycle: Int64s) -> Bools:
+        """Mark the cycles that are well clear of each distinct fault that has been found."""
+        clear = np.ones(len(cycle), np.bool_)
+        reach = LASTING_NS / self.usual_ns
+        for first, last in self._disturbed:
+            clear &= (cycle < first - reach) | (cycle > last + reach)
+        return clear
 
     @property
     def outliers(self) -> Bools:
         """The spikes that are long enough to need an explanation."""
         return self.spikes.excess_ns > self.outlier_ns
 
+    @property
+    def minor_disagreement(self) -> bool:
+        return self.summary.crosscheck.severity == "minor"
+
     def harm_of(self, chosen: Bools) -> float:
         return float(self.spikes.excess_ns.max(initial=0, where=chosen))
 
     def tally(self, chosen: Bools, noun: str) -> str:
-        """Spell how many spikes are chosen, as a least number if some were never looked at."""
-        periods = self.timing.period_ns
-        whole = periods and self.cycles and periods.count <= len(self.cycles.cycle)
-        exact = whole and len(self.spikes) < MOST_SPIKES
-        return ("" if exact else "at least ") + counted(np.count_nonzero(chosen), noun)
+        """Spell how many spikes are chosen, as an estimate if some were not kept."""
+        weights = self.spikes.weight[chosen]
+        if (weights == 1).all():
+            return counted(len(weights), noun)
+        return f"about {counted(int(float(f'{weights.sum():.2g}')), noun)}"
+
+    def place_of(self, chosen: Bools) -> tuple[tuple[int, ...], Span]:
+        """Return the worst of some spikes, and their span."""
+        cycle = self.spikes.cycle[chosen]
+        return worst_cycles(cycle, self.spikes.excess_ns[chosen]), span_of(cycle)
+
+    def longest_periods(self, span: Span) -> tuple[int, ...]:
+        """Return the cycles that end the longest periods in a span."""
+        worst, rows = self.timing.worst_cycles or (), self.cycles
+        cycle = np.append(self.spikes.cycle, np.array([each.cycle for each in worst], np.int64))
+        period_ns = np.append(self.spikes.excess_ns + self.usual_ns, [w.period_ns for w in worst])
+        if rows is not None:
+            cycle, period_ns = np.append(cycle, rows.cycle), np.append(period_ns, rows.period_ns)
+        inside = (cycle >= span[0]) & (cycle <= span[1])
+        return worst_cycles(cycle[inside], period_ns[inside])
+
+    def spikes_in(self, stretch: Stretch | None, *, of_log: bool = False) -> Bools:
+        """Return the spikes in a stretch of the cycles or of the log. None is the whole run."""
+        if stretch is None or (of_log and self.side == "external" and not self.analysis.pairs):
+            return np.ones(len(self.spikes), np.bool_)
+        if self.side == "internal":
+            return stretch.covers_times(self.spikes.time_ns)
+        return stretch.covers(self.spikes.cycle)
+
+    def meant_at(self, time_ns: Int64s) -> Floats:
+        """Return the period that was meant at each time."""
+        if self.schedule is None:
+            return np.full(len(time_ns), self.nominal_ns)
+        return self.schedule.longest_at(time_ns)
+
+    def may_last(self, path: str, above_ns: float) -> bool:
+        """Whether enough of a series lies above a value to fill a quarter of a lasting stretch."""
+        series = self.analysis.distributions.get(path)
+        count = 0 if series is None else series.counts[series.value_ns >= above_ns].sum()
+        return bool(4 * count >= FEWEST_BLOCKS * BLOCK)
 
     def spread_ns(self, path: str, low: int, high: int) -> float:
         """Return the distance between two percentiles of a series, or NaN."""
@@ -166,14 +255,94 @@ class Clues:
         return float(value) if isinstance(value, int | float) else np.nan
 
     @functools.cached_property
+    def survey(self) -> CycleSurvey | None:
+        """None if the events keep no period."""
+        stream = getattr(self.analysis, self.side)
+        if np.isnan(self.scatter_ns) or self._periods is None or stream is None:
+            return None
+        schedule = self.schedule
+        maker: OutlineMaker[Cycles] = OutlineMaker(
+            int(self._periods.counts.sum()) + 1, SAMPLE_CYCLES
+        )
+        shortest_ns = float(schedule.periods_ns.min()) if schedule else self.usual_ns
+        spikes = SpikeCollector(self._periods, shortest_ns, self.spike_ns, self.outlier_ns)
+        jumps = JumpCollector(self.usual_ns, self.outlier_ns)
+        follower = self._follow_margins()
+        for piece in stream():
+            maker.add(piece)
+            if schedule:
+                schedule.add(piece)
+                spikes.add(piece, schedule.longest_at(piece.time_ns))
+            else:
+                spikes.add(piece, self.usual_ns)
+                jumps.add(piece)
+            if follower:
+                follower.add(piece)
+        outline = maker.finish()
+        assert outline is not None
+        return CycleSurvey(outline, spikes.finish(), jumps, follower.finish() if follower else None)
+
+    def _follow_margins(self) -> MarginFollower | None:
+        sync0, stream = self.summary.sync0, self.analysis.samples.get("sync0.margin_ns")
+        if not (stream and sync0.margin_ns and sync0.period_ns and self.phase_may_be_wrong):
+            return None
+        return MarginFollower(stream(), sync0.margin_ns.count, sync0.period_ns, self.tolerance_ns)
+
+    @property
+    def phase_may_be_wrong(self) -> bool:
+        """Whether there is a pulse for each frame, and the margins move or come close to it."""
+        margins, period_ns = self.summary.sync0.margin_ns, self.summary.sync0.period_ns or np.nan
+        paces_ns = self.schedule.periods_ns if self.schedule else self.usual_ns
+        if not (np.abs(np.array(paces_ns, float) / period_ns - 1) <= 0.3).any():
+            return False
+        least_ns, most_ns = figure(margins, "min"), figure(margins, "max")
+        clear = period_ns / 6 < least_ns and most_ns < 5 * period_ns / 6
+        still = most_ns - least_ns < 2 * self.tolerance_ns
+        return figure(margins, "count") >= _FEWEST_MARGINS and not (clear and still)
+
+    @functools.cached_property
     def cycles(self) -> Cycles | None:
-        return None if np.isnan(self.scatter_ns) else sample(getattr(self.analysis, self.side))
+        """The rows of the outline."""
+        return Cycles(**self.survey.outline.columns) if self.survey else None
+
+    @functools.cached_property
+    def pace(self) -> Pace | None:
+        return Pace(self.survey.outline, self.resolution_ns) if self.survey else None
+
+    @functools.cached_property
+    def unseen(self) -> Occurrences:
+        """The frames that were delayed after the master's stamp."""
+        unseen = Occurrences()
+        for pairs in self.analysis.pairs() if self.analysis.pairs else ():
+            unseen.add(pairs.cycle[pairs.unseen], pairs.transmit_ns[pairs.unseen])
+            if self._blame:
+                self._blame.add_pairs(pairs)
+        return unseen
+
+    @functools.cached_property
+    def host(self) -> HostSurvey | None:
+        if self.analysis.host is None:
+            return None
+        rows = figure((self.summary.internal or Timing()).period_ns, "count") + 1
+        maker: OutlineMaker[HostCycles] = OutlineMaker(int(np.nan_to_num(rows)), SAMPLE_CYCLES)
+        peaks, unanswered = {name: Peaks() for name in _HOST_SERIES}, Occurrences()
+        for piece in self.analysis.host():
+            maker.add(piece)
+            unanswered.add(piece.cycle[piece.unanswered])
+            for name, highest in peaks.items():
+                highest.add(piece.cycle, getattr(piece, name))
+            if self._blame:
+                self._blame.add_host(piece)
+        outline = maker.finish()
+        return None if outline is None else HostSurvey(outline, peaks, unanswered)
 
     @functools.cached_property
     def phase_walks(self) -> bool:
         """Whether each cycle's lateness is handed on to the next, as where there is no deadline."""
-        if self.cycles is None:
+        if self.cycles is None or self.pace is None:
             return False
+        if not self.pace.outline.unbroken:
+            return self.pace.walks(slice(None))
         tie_ns, period_ns = self.cycles.tie_ns, self.cycles.period_ns
         if len(tie_ns) >= 8 * _FAR:
             near_ns, far_ns = (
@@ -190,66 +359,53 @@ class Clues:
         return bool(-(excess_ns[1:] * excess_ns[:-1]).sum() < (excess_ns**2).sum() / 5)
 
     def _find_spikes(self) -> Spikes:
-        cycle = time_ns = np.empty(0, np.int64)
-        excess_ns: Floats = np.empty(0)
-        if figure(self.timing.period_ns, "max") - self.usual_ns > self.spike_ns and self.cycles:
-            first = self.cycles
-            later = [w for w in self.timing.worst_cycles or () if w.time_ns > first.time_ns[-1]]
-            later.sort(key=lambda worst: worst.time_ns)
-            long = first.period_ns > self.usual_ns + self.spike_ns
-            cycle, time_ns, excess_ns = (
-                np.append(column[long], np.array([getattr(w, name) for w in later], column.dtype))
-                for name in ("cycle", "time_ns", "period_ns")
-                for column in (getattr(first, name),)
-            )
-            excess_ns = excess_ns - self.usual_ns
-        kept = np.sort(np.argsort(-excess_ns, kind="stable")[:MOST_SPIKES])
-        kept = kept[excess_ns[kept] > self.spike_ns]
-        spikes = Spikes(cycle[kept], time_ns[kept], excess_ns[kept], np.full(len(kept), "", "U8"))
-        if len(spikes):
-            self._blame(spikes)
-        return spikes
+        periods = self.timing.period_ns
+        calm = figure(periods, "max") - self.usual_ns <= self.spike_ns
+        # A period that changes makes the spread wide, but it also bends the phase.
+        if (calm and not self.phase_moves) or self.survey is None:
+            return no_spikes()
+        self._find_schedule()
+        assert self.survey is not None
+        spikes, paired = self.survey.spikes, self.analysis.pairs is not None
+        if len(spikes) and (paired or self.side == "internal"):
+            self._blame = Blame(spikes, self.summary, self.meant_at(spikes.time_ns), paired=paired)
+            vars(self).pop("host", None)
+            _ = self.unseen, self.host
+            self._blame = None
+        return spikes[spikes.stage != "transmit"] if self.minor_disagreement else spikes
 
-    def _blame(self, spikes: Spikes) -> None:
-        """Fill in the stages."""
-        pairs = sample(
-            self.analysis.pairs, lambda each: _at_and_before(each.time_ns, spikes.time_ns)
-        )
-        if pairs is None and self.side == "external":
+    @property
+    def phase_moves(self) -> bool:
+        """Whether the frames ever stray far from an even grid, or leave places in it empty."""
+        tie = self.timing.tie_ns
+        strays = not figure(tie, "max") - figure(tie, "min") <= 4 * self.tolerance_ns
+        return strays or bool(self.timing.absent_cycles)
+
+    def _find_schedule(self) -> None:
+        pace = self.pace
+        if pace is None or not pace.levels(np.zeros(len(pace.outline), np.bool_)):
             return
+        if levels := pace.levels(self._falls_behind(pace)):
+            self.schedule = Schedule(pace.outline, levels)
+            longest = max(levels, key=lambda level: level.period_ns)
+            self._set_usual(longest.period_ns, max(level.scatter_ns for level in levels))
+            del self.survey
 
-        def near_spikes(piece: HostCycles) -> Bools:
-            if pairs is None:
-                return _at_and_before(piece.time_ns, spikes.time_ns)
-            return _at_and_before(piece.cycle, pairs.cycle)
-
-        host = sample(self.analysis.host, near_spikes)
-        if host is None:
-            return
-        seen = pairs or host
-        at = np.searchsorted(seen.time_ns, spikes.time_ns).clip(max=len(seen.time_ns) - 1)
-        row = np.searchsorted(host.cycle, seen.cycle[at]).clip(max=len(host.cycle) - 1)
-        known = (seen.time_ns[at] == spikes.time_ns) & (host.cycle[row] == seen.cycle[at])
-        before = (row - 1).clip(min=0)
-        excess_ns = np.zeros((len(_STAGES), len(spikes)))
-        excess_ns[1] = _above_usual(host.wakeup_ns[row], self.summary.latency.wakeup_ns)
-        excess_ns[2] = _above_usual(host.compute_ns[row], self.summary.latency.compute_ns)
-        if pairs is not None:
-            excess_ns[3] = _above_usual(pairs.transmit_ns[at], self.summary.crosscheck.delay_ns)
-        blamed = np.array(_STAGES)[excess_ns.argmax(axis=0)]
-        blamed[excess_ns.max(axis=0) < spikes.excess_ns / 3] = ""
-        # Work that ran past the deadline looks like a late wake-up, or skips the deadline.
-        overran_ns = host.work_ns[before] - self.nominal_ns
-        blamed[(overran_ns > 0) & (overran_ns + self.nominal_ns > spikes.excess_ns / 2)] = "work"
-        if pairs is not None:
-            absent = (at > 0) & (host.cycle[before] > pairs.cycle[at - 1])
-            blamed[absent & (blamed == "")] = "lost"
-        spikes.stage[known] = blamed[known]
-        late = self.summary.crosscheck.late_cycles
-        for worst in late.worst if late else ():
-            if worst.stage in _STAGES:
-                spikes.stage[~known & (spikes.time_ns == worst.time_ns)] = worst.stage
-
-
-def _above_usual(values_ns: Floats, whole_run: Stats | None) -> Floats:
-    return np.fmax(values_ns - figure(whole_run, "p50"), 0)
+    def _falls_behind(self, pace: Pace) -> Bools:
+        """Return the blocks in which the loop is known to miss deadlines, however steadily."""
+        outline = pace.outline
+        behind = np.zeros(len(outline), np.bool_)
+        if self.summary.source.numbering == "given":
+            behind = quantiles(np.diff(outline.cycle).astype(np.float64), 0.5)[0] > 1
+        if (
+            self.host
+            and len(self.host.outline)
+            and (self.analysis.pairs or self.side == "internal")
+        ):
+            log = self.host.outline
+            late_ns, work_ns = self.host.usual("lateness_ns"), self.host.usual("work_ns")
+            at = np.searchsorted(log.time_ns[:, -1], outline.time_ns[:, BLOCK // 2])
+            at = at.clip(max=len(log) - 1)
+            # A loop that is never idle runs at the pace of its work.
+            behind |= (late_ns[at] > pace.mean_ns) | (work_ns[at] > 0.9 * pace.mean_ns)
+        return behind

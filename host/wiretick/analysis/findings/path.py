@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from wiretick.analysis.findings.clues import Clues, Rank, Suspect, amount, figure
+from wiretick.analysis.findings.outline import IN_PART, middle, span_of, worst_cycles
+from wiretick.analysis.findings.spikes import usual_delay_ns
 from wiretick.units import counted
 
 _HOST_STACK_NS = 60_000
@@ -13,41 +15,52 @@ _ANY_WIRE_NS = 140_000
 """A full frame takes 123 µs at 100 Mbit/s, and each slave adds up to about 1 µs."""
 
 
-def _listed(cycles: Sequence[int] | None) -> str:
-    cycles = cycles or ()
-    more = ", ..." * (len(cycles) > 3)
-    return f"cycle{'s' * (len(cycles) > 1)} {', '.join(map(str, cycles[:3]))}{more}"
+def _listed(cycles: Sequence[int], count: int) -> str:
+    shown = cycles[:3]
+    more = ", ..." * (count > len(shown))
+    return f"cycle{'s' * (count > 1)} {', '.join(map(str, shown))}{more}"
 
 
 def frame_loss(clues: Clues) -> Suspect | None:
-    check = clues.summary.crosscheck
-    parts = []
+    check, window = clues.summary.crosscheck, clues.summary.window
+    lost = clues.spikes.stage == "lost"
+    parts, known, ends = [], [np.empty(0, np.int64)], []
     if count := check.missing_on_wire_count:
+        listed = check.missing_on_wire or ()
         parts.append(
-            f"{counted(count, 'frame')} sent but not on the wire ({_listed(check.missing_on_wire)})"
+            f"{counted(count, 'frame')} sent but not on the wire ({_listed(listed, count)})"
         )
+        known.append(np.array(listed))
+        if count > len(listed) and window:
+            # Each of the rest lies before a long period, unless too many do to stand out.
+            known.append(after := clues.spikes.cycle[lost] - 1)
+            ends.append(
+                int(after[-1]) if len(after) and after[-1] > listed[-1] else window.last_cycle
+            )
     if count := check.never_received_count:
+        listed = check.never_received or ()
         parts.append(
-            f"{counted(count, 'frame')} on the wire but never back whole "
-            f"({_listed(check.never_received)})"
+            f"{counted(count, 'frame')} on the wire but never back whole ({_listed(listed, count)})"
         )
-    if clues.summary.external is None and clues.analysis.host is not None:
-        count = 0
-        first: list[int] = []
-        for piece in clues.analysis.host():
-            count += int(np.count_nonzero(piece.unanswered))
-            first = [*first, *piece.cycle[piece.unanswered][:4].tolist()][:4]
-        if count:
-            parts.append(f"{counted(count, 'frame')} never back whole ({_listed(first)})")
+        known.append(np.array(listed))
+    cut_short = (check.never_received_count or 0) > len(check.never_received or ())
+    alone = clues.summary.external is None
+    if (alone or cut_short or ends) and clues.host and (unanswered := clues.host.unanswered).span:
+        known.append(unanswered.peaks.cycle)
+        ends += unanswered.span
+        if alone:
+            where = _listed(worst_cycles(unanswered.peaks.cycle), unanswered.count)
+            parts.append(f"{counted(unanswered.count, 'frame')} never back whole ({where})")
     if not parts:
         return None
     next_step = (
         "Read `ethtool -S` and the slaves' error counters (0x0300 on), then swap the first cable. "
         "If the count stays, try another NIC."
     )
-    lost = clues.spikes.stage == "lost"
     harm_ns = max(clues.harm_of(lost), np.nan_to_num(clues.nominal_ns))
-    return Suspect("frame-loss", "; ".join(parts), next_step, Rank.EPISODIC, harm_ns, lost)
+    cycles = np.unique(np.concatenate(known))
+    place = worst_cycles(cycles), span_of([cycles[0], cycles[-1], *ends])
+    return Suspect("frame-loss", "; ".join(parts), next_step, Rank.EPISODIC, harm_ns, lost, *place)
 
 
 def transmit_delay(clues: Clues) -> Suspect | None:
@@ -56,22 +69,28 @@ def transmit_delay(clues: Clues) -> Suspect | None:
         "Give the interface to the master alone, with no address and the noqueue or pfifo qdisc, "
         "and turn off energy-efficient Ethernet. The count should fall to zero."
     )
-    if check.unseen_by_host_count:
-        worst_ns = figure(check.delay_ns, "max") - figure(check.delay_ns, "p50")
+    if clues.minor_disagreement:
+        return None
+    if count := check.unseen_by_host_count:
+        worst_ns = figure(check.delay_ns, "max") - usual_delay_ns(clues.summary)
+        cycles = worst_cycles(clues.unseen.peaks.cycle, clues.unseen.peaks.value)
         evidence = (
-            f"{check.unseen_by_host_count:,} of {check.matched_cycles:,} frames reached the wire "
+            f"{count:,} of {check.matched_cycles:,} frames reached the wire "
             f"more than {amount(check.tolerance_ns)} later after the master's stamp than is usual, "
-            f"by up to {amount(worst_ns)} ({_listed(check.unseen_by_host)})"
+            f"by up to {amount(worst_ns)} ({_listed(cycles, count)})"
         )
         blamed = clues.spikes.stage == "transmit"
         harm_ns = max(worst_ns, clues.harm_of(blamed))
-        return Suspect("transmit-delay", evidence, next_step, Rank.EPISODIC, harm_ns, blamed)
+        place = cycles, clues.unseen.span
+        return Suspect(
+            "transmit-delay", evidence, next_step, Rank.EPISODIC, harm_ns, blamed, *place
+        )
     statistics = check.statistics
     if check.matched_cycles or statistics is None or statistics.verdict != "disagree":
         return None
-    longest, count = statistics.figures["max_ns"], statistics.figures.get("count")
+    longest, counts = statistics.figures["max_ns"], statistics.figures.get("count")
     # The counts are compared only over the same span.
-    may_be_lost = count.external < count.host if count else clues.summary.missed_cycles != 0
+    may_be_lost = counts.external < counts.host if counts else clues.summary.missed_cycles != 0
     if longest.agrees or longest.external < longest.host or may_be_lost:
         return None  # a frame that is lost makes a long period too
     evidence = (
@@ -84,21 +103,45 @@ def transmit_delay(clues: Clues) -> Suspect | None:
     )
 
 
-def slow_receive(clues: Clues) -> Suspect | None:
-    trips = clues.summary.latency.round_trip_ns
-    usual_ns, least_ns = figure(trips, "p50"), figure(trips, "min")
+def _longest_sound_trips(clues: Clues) -> list[tuple[float, str]]:
+    """Return each bound on the round trip, with its reason."""
+    least_ns = figure(clues.summary.latency.round_trip_ns, "min")
     wire_ns = clues.analysis.capture.conditions.wire_round_trip_ns
-    if wire_ns is not None and usual_ns > 1.5 * wire_ns + _HOST_STACK_NS:
-        bound = f"the wire needs about {amount(wire_ns)} for this bus"
-    elif usual_ns > 2 * least_ns + _HOST_STACK_NS and least_ns > 0:
-        bound = f"the quickest, {amount(least_ns)}, shows that the wire needs no more than that"
-    elif wire_ns is None and usual_ns > _ANY_WIRE_NS + _HOST_STACK_NS:
-        bound = "even a full frame needs only 123 µs on the wire, and each slave about 1 µs"
-    else:
+    bounds = []
+    if wire_ns is not None:
+        bounds.append((1.5 * wire_ns, f"the wire needs about {amount(wire_ns)} for this bus"))
+    if least_ns > 0:
+        reason = f"the quickest, {amount(least_ns)}, shows that the wire needs no more than that"
+        bounds.append((2 * least_ns, reason))
+    if wire_ns is None:
+        reason = "even a full frame needs only 123 µs on the wire, and each slave about 1 µs"
+        bounds.append((_ANY_WIRE_NS, reason))
+    return [(bound_ns + _HOST_STACK_NS, reason) for bound_ns, reason in bounds]
+
+
+def slow_receive(clues: Clues) -> Suspect | None:
+    bounds = _longest_sound_trips(clues)
+    usual_ns, limit_ns = figure(clues.summary.latency.round_trip_ns, "p50"), min(bounds)[0]
+    mostly = usual_ns > limit_ns
+    if (
+        not (mostly or clues.may_last("latency.round_trip_ns", IN_PART * limit_ns))
+        or not clues.host
+    ):
         return None
+    outline, trips_ns = clues.host.outline, clues.host.usual("round_trip_ns")
+    if mostly:
+        stretch = outline.densest(trips_ns > limit_ns)
+    elif (stretch := outline.lasting(trips_ns > IN_PART * limit_ns)) is None:
+        return None
+    if stretch and not stretch.whole:
+        usual_ns = max(middle(outline["round_trip_ns"][stretch.held]), usual_ns)
+    bound = next(
+        reason for bound_ns, reason in bounds if usual_ns > bound_ns or bound_ns == limit_ns
+    )
     next_step = (
         "Turn off interrupt coalescing with `ethtool -C IF rx-usecs 0`, and give the NIC's "
         "interrupt thread a priority above the master's. The round trip should near the wire's."
     )
     evidence = f"a frame is back after {amount(usual_ns)} at the median; {bound}"
-    return Suspect("slow-receive", evidence, next_step, Rank.STEADY)
+    place = clues.host.worst("round_trip_ns", stretch), stretch.span if stretch else None
+    return Suspect("slow-receive", evidence, next_step, Rank.STEADY, 0, False, *place)

@@ -1,21 +1,46 @@
 """Long periods, told apart by their lengths and by when they come."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from wiretick.analysis.findings.clues import Clues, Rank, Suspect, amount, figure
-from wiretick.analysis.findings.recurrence import Recurrence, find_recurrence, surprise_of
-from wiretick.analysis.result import Bools
+from wiretick.analysis.findings.recurrence import beyond_chance, follow, surprise_of, surprises_of
+from wiretick.analysis.findings.trains import find_trains, members_of
+from wiretick.analysis.result import Bools, Floats
+from wiretick.data import Int64s
 from wiretick.units import UNIT_NS, counted, format_ns
 
 _USUAL_WATCHDOG_NS = 100 * UNIT_NS["ms"]
 _KERNEL_HZ = (100, 250, 300, 1000)
 _SHORTEST_TICK_STALL_NS = 1_800_000
+_TIMEOUT_TICKS = 2
+"""A socket's shortest timeout lasts one or two ticks, whatever longer stalls there are."""
+_STALLS_IN_A_ROW = (16, 48)
+"""A stretch of tick stalls shows in so many: the more, the nearer the tick is to the period."""
+_LIKELY, _SURE = 6.5, 25
+"""The surprise needed where most stalls last whole ticks, and where only some do (empirical)."""
+_THROTTLE_SLACK = 0.02
+"""The gaps keep their interval within this share of it."""
 _WHERE = {
     "wakeup": "the master woke late",
     "compute": "the master woke on time and sent late",
     "work": "the cycle before it overran",
     "transmit": "it was delayed after the master's stamp",
 }
+
+
+@dataclass(frozen=True)
+class _TickFit:
+    """The stalls that last whole ticks, and those among which they were sought."""
+
+    surprise: float
+    tick_ns: float
+    hit: Bools
+    among: Bools
+    noun: str
+    ticks: Floats
 
 
 def master_stopped(clues: Clues) -> Suspect | None:
@@ -32,7 +57,9 @@ def master_stopped(clues: Clues) -> Suspect | None:
         "Look for a crash in the master's output and the kernel's log. If it hangs, attach a "
         "debugger and take a backtrace of the cyclic thread."
     )
-    return Suspect("master-stopped", evidence, next_step, Rank.CERTAIN)
+    last = (summary.window.last_cycle,) if summary.window else ()
+    span = (last[0], last[0]) if last else None
+    return Suspect("master-stopped", evidence, next_step, Rank.CERTAIN, cycles=last, span=span)
 
 
 def rt_throttling(clues: Clues) -> Suspect | None:
@@ -44,9 +71,8 @@ def rt_throttling(clues: Clues) -> Suspect | None:
     gap_ns = every_ns - runtime_ns
     # A master that sleeps at all uses up its share later in the second, and is stopped for less.
     fits: Bools = np.abs(clues.spikes.excess_ns / gap_ns - 0.9) < 0.3
-    turns = np.diff(clues.spikes.time_ns[fits]) / every_ns
-    kept = (np.abs(turns - np.rint(turns)) < 0.02) & (turns > 0.5)
-    if not (np.abs(turns - 1) < 0.02).any() or 3 * np.count_nonzero(kept) < 2 * len(turns):
+    fits[fits] = _throttled(clues.spikes.time_ns[fits], every_ns, clues.usual_ns)
+    if not fits.any():
         return None
     evidence = (
         f"{clues.tally(fits, 'gap')} of about "
@@ -58,6 +84,21 @@ def rt_throttling(clues: Clues) -> Suspect | None:
         "6.12 on, the fair server does the same: see /sys/kernel/debug/sched/fair_server."
     )
     return Suspect("rt-throttling", evidence, next_step, Rank.DISTINCT, 0, fits)
+
+
+def _throttled(time_ns: Int64s, every_ns: float, period_ns: float) -> Bools:
+    """Mark the gaps that keep the scheduler's beat: most that there are, or a train among them."""
+    turns = np.diff(time_ns) / every_ns
+    kept = (np.abs(turns - np.rint(turns)) < _THROTTLE_SLACK) & (turns > 0.5)
+    if len(time_ns) < 2:
+        return np.zeros(len(time_ns), np.bool_)
+    if (np.abs(turns - 1) < _THROTTLE_SLACK).any() and 3 * np.count_nonzero(kept) >= 2 * len(turns):
+        mostly: Bools = np.append(kept, False) | np.append(False, kept)
+        return mostly
+    beat = every_ns, _THROTTLE_SLACK * every_ns, period_ns
+    if follow(time_ns.astype(np.float64), *beat).max() < beyond_chance(len(time_ns)):
+        return np.zeros(len(time_ns), np.bool_)
+    return members_of(time_ns, *beat)
 
 
 def watchdog_risk(clues: Clues) -> Suspect | None:
@@ -80,37 +121,75 @@ def watchdog_risk(clues: Clues) -> Suspect | None:
     )
 
 
+def _on_ticks(clues: Clues, long: Bools, length_ns: Floats, tick_ns: float) -> Iterator[_TickFit]:
+    """Yield each group of the stalls in which more last whole ticks than chance gives."""
+    rows, period_ns = np.flatnonzero(long), clues.usual_ns
+    slack_ns = max(0.035 * tick_ns, 6 * clues.scatter_ns)
+    ticks = np.rint(length_ns[rows] / tick_ns)
+    hit = (ticks > 0) & (np.abs(length_ns[rows] - ticks * tick_ns) < slack_ns)
+    on_grid = (
+        np.abs(length_ns[rows] - period_ns * np.rint(length_ns[rows] / period_ns)) < period_ns / 20
+    )
+
+    def chance_in(group: Bools) -> float:
+        """Where gaps are whole periods, some multiples come by themselves."""
+        whole = min(2 * on_grid[group].mean(), 1) if group.any() else 1
+        return min((2 * slack_ns + whole * max(period_ns - 2 * slack_ns, 0)) / tick_ns, 0.999)
+
+    groups = [(np.ones(len(rows), np.bool_), "stalls")]
+    if (short := ticks <= _TIMEOUT_TICKS).sum() >= _STALLS_IN_A_ROW[0] and not short.all():
+        groups.append((short, f"stalls under {amount((_TIMEOUT_TICKS + 0.5) * tick_ns)}"))
+    before = np.append(0, np.cumsum(hit))
+    for count in _STALLS_IN_A_ROW:
+        enough = surprises_of(np.arange(count + 1), count, chance_in(hit)) > _SURE + np.log(
+            len(rows)
+        )
+        if len(starts := np.flatnonzero(enough[before[count:] - before[:-count]])):
+            stretch = np.zeros(len(rows), np.bool_)
+            stretch[starts[0] : starts[-1] + count] = True
+            groups.append((stretch, "stalls"))
+    for group, noun in groups:
+        hits, count, chance = int(hit[group].sum()), int(group.sum()), chance_in(group)
+        surprise = surprise_of(hits, count, chance)
+        most = 3 * hits > 2 * count and group.all()
+        # Among thousands, a slight excess is no chance, but any uneven spread of lengths gives it.
+        if surprise > (_LIKELY if most else _SURE) and hits / count >= min(
+            2 * chance, (1 + chance) / 2
+        ):
+            own = np.zeros(len(long), np.bool_)
+            own[rows[group & hit]] = True
+            first, last = rows[group & hit][[0, -1]]
+            among = np.zeros(len(long), np.bool_)
+            among[rows[group & (rows >= first) & (rows <= last)]] = True
+            yield _TickFit(surprise, tick_ns, own, among, noun, ticks[group & hit])
+
+
 def tick_stall(clues: Clues) -> Suspect | None:
     excess_ns = clues.spikes.excess_ns
     long = clues.open & clues.outliers & (excess_ns + clues.usual_ns > _SHORTEST_TICK_STALL_NS)
-    count = int(np.count_nonzero(long))
-    if count < 3:
+    if np.count_nonzero(long) < 3:
         return None
-    off_grid_ns = np.abs(excess_ns - clues.usual_ns * np.rint(excess_ns / clues.usual_ns))[long]
-    on_grid = np.median(off_grid_ns) < clues.usual_ns / 20
     known_hz = clues.fact("kernel", "hz")
-    fits = []
-    for hz in (known_hz,) if known_hz > 0 else _KERNEL_HZ:
-        tick_ns = 1e9 / hz
-        slack_ns = max(0.035 * tick_ns, 6 * clues.scatter_ns)
-        # Where every gap is whole periods, some multiples come by themselves.
-        chance = min(max(2 * slack_ns, clues.usual_ns * on_grid) / tick_ns, 1)
+    fits = (
+        fit
+        for hz in ((known_hz,) if known_hz > 0 else _KERNEL_HZ)
         # The tick may count from the deadline, or from the frame before it.
-        for length_ns in (excess_ns, excess_ns + clues.usual_ns):
-            ticks = np.rint(length_ns / tick_ns)
-            hit = long & (ticks > 0) & (np.abs(length_ns - ticks * tick_ns) < slack_ns)
-            hits = int(np.count_nonzero(hit))
-            surprise = surprise_of(hits, count, chance)
-            if surprise > (6.5 if 3 * hits > 2 * count else 25):
-                fits.append((surprise, tick_ns, hit, sorted(set(ticks[hit].tolist()))))
-    if not fits:
+        for length_ns in (excess_ns, excess_ns + clues.usual_ns)
+        for fit in _on_ticks(clues, long, length_ns, 1e9 / hz)
+    )
+    if (best := max(fits, key=lambda fit: fit.surprise, default=None)) is None:
         return None
-    _, tick_ns, hit, multiples = max(fits, key=lambda fit: fit[0])
-    if len(multiples) == 1 and find_recurrence(clues.spikes.start_ns[hit], clues.usual_ns):
-        return None  # one length at one interval is a timer's work
-    lengths = ", ".join(amount(multiple * tick_ns) for multiple in multiples[:4])
+    tick_ns, hit = best.tick_ns, best.hit
+    multiples, counts = np.unique(best.ticks, return_counts=True)
+    if counts.max() >= 0.8 * counts.sum():
+        trains = find_trains(clues.spikes, hit, clues.usual_ns)
+        if 2 * sum(np.count_nonzero(train.members) for train in trains) > counts.sum():
+            return None  # one length at one interval is a timer's work
+    commonest = np.sort(multiples[np.argsort(-counts, kind="stable")[:4]])
+    lengths = ", ".join(amount(multiple * tick_ns) for multiple in commonest)
+    own, among = (clues.tally(each, "stall").rpartition(" ")[0] for each in (hit, best.among))
     evidence = (
-        f"{np.count_nonzero(hit):,} of {count:,} stalls last a multiple of {amount(tick_ns)} "
+        f"{own} of {among} {best.noun} last a multiple of {amount(tick_ns)} "
         f"({lengths}), which is the kernel's tick at {1e9 / tick_ns:.0f} Hz"
     )
     next_step = (
@@ -122,30 +201,24 @@ def tick_stall(clues: Clues) -> Suspect | None:
 
 def periodic_interference(clues: Clues) -> Suspect | None:
     """It may add to a rule that said where the spikes are, so it looks at closed ones too."""
-    spikes = clues.spikes
     looked_at = clues.open | ("rt-throttling" not in clues.ranks)
-    by_size = np.flatnonzero(looked_at)[np.argsort(-spikes.excess_ns[looked_at], kind="stable")]
-    best: tuple[Recurrence, Bools] | None = None
-    for count in sorted({min(len(by_size), n) for n in (6, 12, 30, 100, 300, 1000, len(by_size))}):
-        rows = np.sort(by_size[:count])
-        found = find_recurrence(spikes.start_ns[rows], clues.usual_ns)
-        if found and (best is None or found.surprise > best[0].surprise):
-            best = found, np.isin(np.arange(len(spikes)), rows[found.members])
-    if best is None:
+    if not (trains := find_trains(clues.spikes, looked_at, clues.usual_ns)):
         return None
-    found, members = best
-    size_ns = float(np.median(spikes.excess_ns[members]))
-    evidence = (
-        f"{clues.tally(members, 'period')}, longer by about {amount(size_ns)}, "
-        f"recur every {format_ns(found.interval_ns)} ({1e9 / found.interval_ns:.4g} Hz)"
+    evidence = "; ".join(
+        f"{clues.tally(train.members, 'period')}, longer by about {amount(train.size_ns)}, "
+        f"recur every {format_ns(train.interval_ns)} ({1e9 / train.interval_ns:.4g} Hz)"
+        for train in trains
     )
     next_step = (
         "Find what has that interval: `rtla timerlat` names a timer or task, and `hwlatdetect` "
         "shows firmware's SMIs. Stop it for one run."
     )
-    alike = members | (np.abs(spikes.excess_ns - size_ns) <= size_ns / 3)
-    harm_ns = clues.harm_of(members & clues.open)
-    return Suspect("periodic-interference", evidence, next_step, Rank.EPISODIC, harm_ns, alike)
+    members = np.any([train.members for train in trains], axis=0)
+    alike = np.any([train.alike for train in trains], axis=0)
+    harm_ns, place = clues.harm_of(members & clues.open), clues.place_of(members)
+    return Suspect(
+        "periodic-interference", evidence, next_step, Rank.EPISODIC, harm_ns, alike, *place
+    )
 
 
 def unexplained(clues: Clues) -> Suspect | None:
@@ -180,7 +253,8 @@ def unexplained(clues: Clues) -> Suspect | None:
     )
     if where := _WHERE.get(spikes.stage[worst]):
         evidence += f", where {where}"
-    return Suspect("unexplained", evidence, _log_first(clues, next_step), Rank.UNKNOWN, excess_ns)
+    next_step = _log_first(clues, next_step)
+    return Suspect("unexplained", evidence, next_step, Rank.UNKNOWN, excess_ns, left)
 
 
 def _log_first(clues: Clues, next_step: str) -> str:

@@ -1,0 +1,143 @@
+"""How fast the loop runs in each block of an outline, and the steady periods that it keeps."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiretick.analysis.findings.outline import (
+    BLOCK,
+    FEWEST_BLOCKS,
+    Outline,
+    middle,
+    quantiles,
+)
+from wiretick.analysis.result import Bools, Cycles, Floats
+from wiretick.data import Int64s
+
+_LAG = BLOCK // 2
+_LEAST_CHANGE = 0.005
+"""A time daemon slews by a tenth of this, and a loop that steers its phase by up to a half."""
+_LEAST_SLEEPER_CHANGE = 0.25
+"""A loop without deadlines slows by less than this when its load changes."""
+_STEADY_NS = 1e9
+"""A period is steady if it is kept for so long, or for a fiftieth of a short run."""
+_MOST_LEVELS = 16
+
+
+@dataclass(frozen=True)
+class Level:
+    """A steady period, and one run of blocks that keep it."""
+
+    period_ns: float
+    scatter_ns: float
+    start: int
+    end: int
+
+
+class Pace:
+    """Each array has a value for each block."""
+
+    def __init__(self, outline: Outline, resolution_ns: float) -> None:
+        self.outline, self._resolution_ns = outline, resolution_ns
+        low_ns, self.most_ns, self.usual_ns, high_ns = quantiles(
+            outline["period_ns"], 0.25, 0.4, 0.5, 0.75
+        )
+        """Most periods reach `most_ns`, even where long and short ones take turns."""
+        self.scatter_ns = (high_ns - low_ns) / 2
+        time_ns = outline.time_ns
+        (self.mean_ns,) = quantiles((time_ns[:, _LAG:] - time_ns[:, :-_LAG]) / _LAG, 0.5)
+        self.noise_ns = (2 * self.scatter_ns + resolution_ns) / _LAG
+        """By how much the jitter may move `mean_ns`."""
+
+    def walks(self, blocks: Bools | slice) -> bool:
+        """Whether each cycle's lateness is handed on to the next, as where there is no deadline."""
+        time_ns, period_ns = self.outline.time_ns[blocks], middle(self.usual_ns[blocks])
+        if not period_ns > 0:
+            return False
+        spreads_ns = []
+        for lag in (1, 3 * BLOCK // 4):
+            # A skipped deadline is never given back either, so whole periods do not count.
+            off_ns = time_ns[:, lag:] - time_ns[:, :-lag] + period_ns / 2
+            spreads_ns.append(np.ptp(np.quantile(off_ns % period_ns, (0.25, 0.75))))
+        # A random walk gives 5, and deadlines give 1.
+        return bool(spreads_ns[1] > 2 * spreads_ns[0] + self._resolution_ns)
+
+    def levels(self, unfit: Bools) -> list[Level]:
+        """Return the steady periods in order of time, if there are two or more."""
+        noise_ns = _LEAST_CHANGE * self.mean_ns + self.scatter_ns + self._resolution_ns
+        left = (np.abs(self.usual_ns - self.mean_ns) < noise_ns) & ~unfit
+        left &= 8 * self.scatter_ns < self.mean_ns
+        width_ns = _LEAST_CHANGE / 2 * self.mean_ns + self.noise_ns
+        found = []
+        for _ in range(_MOST_LEVELS):
+            ordered = np.sort(self.mean_ns[left])
+            if len(ordered) < FEWEST_BLOCKS:
+                break
+            ends = np.searchsorted(ordered, ordered * (1 + _LEAST_CHANGE))
+            start = int((ends - np.arange(len(ordered))).argmax())
+            off_ns = np.abs(self.mean_ns - np.median(ordered[start : ends[start]]))
+            for start, end in self.outline.lasting_parts(left & (off_ns < width_ns), _STEADY_NS):
+                period_ns, scatter_ns = (
+                    middle(c[start:end]) for c in (self.mean_ns, self.scatter_ns)
+                )
+                found.append(Level(period_ns, scatter_ns, start, end))
+            left &= off_ns > 2 * width_ns
+        found.sort(key=lambda level: level.start)
+        if len(_joined(found, _LEAST_CHANGE)) < 2:
+            return []
+        punctual = [level for level in found if not self.walks(slice(level.start, level.end))]
+        levels = _joined(punctual, _LEAST_CHANGE) or _joined(found, _LEAST_SLEEPER_CHANGE)
+        return levels if len(levels) > 1 else []
+
+
+def _joined(levels: list[Level], least_change: float) -> list[Level]:
+    joined = levels[:1]
+    for level in levels[1:]:
+        last = joined[-1]
+        if (
+            max(level.period_ns / last.period_ns, last.period_ns / level.period_ns)
+            > 1 + least_change
+        ):
+            joined.append(level)
+        else:
+            joined[-1] = Level(last.period_ns, last.scatter_ns, last.start, level.end)
+    return joined
+
+
+class Schedule:
+    """The period that holds at each time. A pass over the cycles finds where it changes."""
+
+    def __init__(self, outline: Outline, levels: list[Level]) -> None:
+        self.levels = levels
+        self.periods_ns = np.array([level.period_ns for level in levels])
+        pairs = list(itertools.pairwise(levels))
+        # Each change lies somewhere between a block that is surely before it, and one after.
+        self._from_ns = np.array([outline.time_ns[old.end - 3, 0] for old, _ in pairs])
+        self._to_ns = np.array([outline.time_ns[new.start + 2, -1] for _, new in pairs])
+        self.cycles: Int64s = np.array([outline.cycle[new.start, 0] for _, new in pairs])
+        """The first that ends a period of each new length."""
+        self.times_ns: Int64s = np.array([outline.time_ns[new.start, 0] for _, new in pairs])
+        self._votes, self._most_votes = np.zeros((2, len(pairs)))
+
+    def longest_at(self, time_ns: Int64s) -> Floats:
+        """Return the period at each time, and near a change the longer of the two."""
+        early, late = (np.searchsorted(ends, time_ns) for ends in (self._to_ns, self._from_ns))
+        longest: Floats = np.maximum(self.periods_ns[early], self.periods_ns[late])
+        return longest
+
+    def add(self, piece: Cycles) -> None:
+        """Put each change where most of the periods before it are old ones, and most after, new."""
+        near = (self._from_ns <= piece.time_ns[-1]) & (self._to_ns >= piece.time_ns[0])
+        for change in np.flatnonzero(near):
+            ends_ns = self._from_ns[change], self._to_ns[change]
+            rows = slice(*np.searchsorted(piece.time_ns, ends_ns))
+            old_ns, new_ns = self.periods_ns[change : change + 2]
+            is_old = np.abs(piece.period_ns[rows] - old_ns) < np.abs(piece.period_ns[rows] - new_ns)
+            votes = self._votes[change] + np.append(0, np.cumsum(2 * is_old - 1))
+            self._votes[change] = votes[-1]
+            if len(is_old) and votes[:-1].max() >= self._most_votes[change]:
+                row = int(votes[:-1].argmax())
+                self._most_votes[change] = votes[row]
+                self.cycles[change] = piece.cycle[rows][row]
+                self.times_ns[change] = piece.time_ns[rows][row]
