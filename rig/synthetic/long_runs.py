@@ -1,14 +1,16 @@
 """Writes a run of any length as the files that a bench would: a stream and a binary host log.
 
-The master cycles at 8 kHz, and all of the probe's pins are wired. It is seeded, simulated time.
+All of the probe's pins are wired. It is seeded, simulated time.
 """
 
+import io
 import struct
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from wiretick.data import ABSENT, Int64s
@@ -16,7 +18,6 @@ from wiretick.data.generated import stream as spec
 from wiretick.inputs import hostlog_format as layout
 from wiretick.inputs.stream import CHANNEL_NAMES
 
-PERIOD_NS = 125_000
 BYTES_PER_CYCLE = 77
 """In both files together."""
 _TICK_NS = 2
@@ -39,18 +40,21 @@ class Truth:
     delayed: int = 0
 
 
-def write_run(stream: Path, log: Path, cycles: int, *, tags: bool = True) -> Truth:
-    """Write both files, in flat memory."""
+def write_run(
+    recording: Path, log: Path, cycles: int, period_ns: int = 125_000, *, tags: bool = True
+) -> Truth:
+    """Write both files, in flat memory. A recording named `.npy` gets only the frames' times."""
     rng, truth, board = np.random.default_rng(1), Truth(), _Board(tags)
-    with stream.open("wb") as pins, log.open("wb") as stamps:
+    listed = recording.suffix == ".npy"
+    with recording.open("wb") as pins, log.open("wb") as stamps:
         header = struct.pack(
-            layout.HEADER_STRUCT, layout.MAGIC.encode(), 1, 0, 0, PERIOD_NS, 0, b""
+            layout.HEADER_STRUCT, layout.MAGIC.encode(), 1, 0, 0, period_ns, 0, b""
         )
         stamps.write(_checked(bytearray(header), layout.HEADER_CHECK_OFFSET))
-        pins.write(board.frame(spec.STATE_STOPPED, 0, 0))
+        pins.write(_npy_header(0) if listed else board.frame(spec.STATE_STOPPED, 0, 0))
         for first in range(1, cycles + 1, _BLOCK):
             cycle = np.arange(first, min(first + _BLOCK, cycles + 1))
-            count, due_ns = len(cycle), cycle * PERIOD_NS
+            count, due_ns = len(cycle), cycle * period_ns
             inner = (cycle > 100) & (cycle < cycles - 100)
             fault = np.where(inner, rng.random(count) / _FAULT_RATE, np.inf)
             skipped, lost, delayed = ((fault >= kind) & (fault < kind + 1) for kind in range(3))
@@ -74,7 +78,11 @@ def write_run(stream: Path, log: Path, cycles: int, *, tags: bool = True) -> Tru
             stamps.write(_checked(bytearray(rows.data), layout.RECORD_CHECK_OFFSET))
 
             seen = ~(skipped | lost)
-            pins.write(board.record(cycle, _ticks(due_ns), seen, _ticks(arrival_ns[seen])))
+            ticks = _ticks(arrival_ns[seen])
+            if listed:
+                pins.write((ticks * _TICK_NS).astype("<i8").tobytes())
+            else:
+                pins.write(board.record(cycle, _ticks(due_ns), seen, ticks))
             truth.events += int(seen.sum())
             truth.skipped += int(skipped.sum())
             truth.lost += int(lost.sum())
@@ -82,8 +90,20 @@ def write_run(stream: Path, log: Path, cycles: int, *, tags: bool = True) -> Tru
         end = np.zeros(1, layout.RECORD_DTYPE)
         end["flags"] = layout.END
         stamps.write(_checked(bytearray(end.tobytes()), layout.RECORD_CHECK_OFFSET))
-        pins.write(board.frame(spec.STATE_STOPPED, board.last + 1, board.last + 1))
+        if listed:
+            pins.seek(0)
+            pins.write(_npy_header(truth.events))
+        else:
+            pins.write(board.frame(spec.STATE_STOPPED, board.last + 1, board.last + 1))
     return truth
+
+
+def _npy_header(count: int) -> bytes:
+    """It has the same length for any count."""
+    header = io.BytesIO()
+    facts = {"descr": "<i8", "fortran_order": False, "shape": (count,)}
+    npy_format.write_array_header_1_0(header, facts)
+    return header.getvalue()
 
 
 def _checked(data: bytearray, offset: int) -> bytearray:

@@ -83,6 +83,9 @@ struct analysis_histogram {
 
 void analysis_count(struct analysis_histogram *histogram, const int64_t *values, size_t count);
 
+// Writes the values that are no NaN as the nearest integers within 2^62. Returns how many.
+size_t analysis_whole(const double *values, size_t count, int64_t *known);
+
 // --- ADEV and MTIE of phase samples, some of which are missing.
 
 enum {

@@ -1,5 +1,7 @@
 #include "analysis.h"
 
+#include <math.h>
+
 static void count_far(struct analysis_histogram *histogram, int64_t value) {
     const uint64_t offset = (uint64_t)value - (uint64_t)histogram->centre;
     const int above = value > histogram->centre;
@@ -30,4 +32,17 @@ void analysis_count(struct analysis_histogram *histogram, const int64_t *values,
             count_far(histogram, values[i]);
         }
     }
+}
+
+size_t analysis_whole(const double *values, size_t count, int64_t *known) {
+    size_t written = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        if (fabs(value) < 0x1p51) {
+            known[written++] = (int64_t)((value + 0x1.8p52) - 0x1.8p52); // rint(), without a call
+        } else if (!isnan(value)) {
+            known[written++] = (int64_t)rint(fmax(fmin(value, 0x1p62), -0x1p62));
+        }
+    }
+    return written;
 }

@@ -13,6 +13,14 @@
 size_t logic_changes(const uint8_t *samples, size_t count, size_t unit_size, uint64_t mask,
                      int64_t *index, uint64_t *state);
 
+enum { HOSTLOG_WORDS = 7, HOSTLOG_DAMAGED = 1, HOSTLOG_WILD = 2 };
+
+// Writes word n of each of `count` records to columns[n * stride + row], and the record's faults.
+// It is DAMAGED unless its last 16 bits are the sum of the others and `seed`. It is WILD if a word
+// but the last is 2^62 or more from zero, and not INPUTS_ABSENT.
+void hostlog_columns(const uint8_t *bytes, size_t count, uint64_t seed, int64_t *columns,
+                     size_t stride, uint8_t *faults);
+
 enum table_kind { TABLE_SKIP, TABLE_WHOLE, TABLE_FIXED, TABLE_DATE, TABLE_REAL };
 
 struct table_column {

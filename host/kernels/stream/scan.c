@@ -9,13 +9,14 @@ _Static_assert(STREAM_OPENING_SIZE <= sizeof(((stream_frame *)0)->opening), "the
 
 typedef enum { FRAME_GOOD, FRAME_BAD, FRAME_INCOMPLETE } verdict;
 
-/* Row n is the CRC of a byte that n zero bytes follow, so that four bytes take one step. */
-static uint32_t crc_table[4][256];
+/* Row n is the CRC of a byte that n zero bytes follow, so that many bytes take one step. */
+enum { CRC_STEP = 16 };
+static uint32_t crc_table[CRC_STEP][256];
 
 __attribute__((constructor)) static void fill_crc_table(void) {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
-        for (unsigned bit = 0; bit < 32; bit++) {
+        for (unsigned bit = 0; bit < 8 * CRC_STEP; bit++) {
             crc = (crc >> 1) ^ ((crc & 1) ? 0xEDB88320U : 0);
             crc_table[bit / 8][byte] = crc;
         }
@@ -28,10 +29,12 @@ static uint32_t read_u32(const uint8_t *p) {
 
 static uint32_t crc32_of(const uint8_t *bytes, size_t size) {
     uint32_t crc = UINT32_MAX;
-    for (; size >= 4; size -= 4, bytes += 4) {
-        crc ^= read_u32(bytes);
-        crc = crc_table[3][crc & 0xFF] ^ crc_table[2][(crc >> 8) & 0xFF] ^
-              crc_table[1][(crc >> 16) & 0xFF] ^ crc_table[0][crc >> 24];
+    for (; size >= CRC_STEP; size -= CRC_STEP, bytes += CRC_STEP) {
+        const uint32_t first = crc ^ read_u32(bytes);
+        crc = 0;
+        for (unsigned i = CRC_STEP; i-- > 0;) { /* the bytes that wait for `first` come last */
+            crc ^= crc_table[CRC_STEP - 1 - i][i < 4 ? (first >> 8 * i) & 0xFF : bytes[i]];
+        }
     }
     for (; size > 0; size--, bytes++) {
         crc = (crc >> 8) ^ crc_table[0][(crc ^ *bytes) & 0xFF];

@@ -35,4 +35,14 @@ typedef struct {
  * Unless `final`, it stops before a frame that more bytes may complete. Thread-safe. */
 size_t stream_scan(const uint8_t *bytes, size_t size, int final, stream_scanned *out);
 
+/* Writes how many of the events are of each kind, up to STREAM_KIND_TAG. */
+void stream_count(const uint8_t *kinds, size_t count, int64_t *counts);
+
+/* Sorts events by kind, those of each from `starts[kind]` on, as stream_count() leaves room.
+ * A tag's value gets the tick of the tag input's latest edge, and is left out if there is none
+ * since the value before. Returns how many values it wrote to `tag_values`. */
+size_t stream_split(const int64_t *ticks, const uint8_t *kinds, const uint16_t *values,
+                    size_t count, const int64_t *starts, int64_t *sorted, uint8_t *levels,
+                    int64_t *tag_values);
+
 #endif

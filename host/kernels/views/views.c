@@ -103,3 +103,19 @@ void views_levels(const int64_t *starts, size_t sweep_count, const int64_t *edge
         levels[n] = level;
     }
 }
+
+void views_heat(double *cells, size_t columns, const double *bounds, double start,
+                double columns_per_time, const int64_t *times, const double *values, size_t count) {
+    const double last_column = (double)(columns - 1);
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        size_t row = 0;
+        for (size_t step = VIEWS_HEAT_ROWS / 2; step > 0; step /= 2) {
+            row += step & -(size_t)(bounds[row + step] <= value);
+        }
+        double column = ((double)times[i] - start) * columns_per_time;
+        column = column > 0 ? column : 0;
+        column = column < last_column ? column : last_column;
+        cells[(row * columns) + (size_t)(int64_t)column] += !isnan(value);
+    }
+}

@@ -43,4 +43,14 @@ size_t views_assign(const int64_t *starts, const int64_t *ends, size_t sweep_cou
 void views_levels(const int64_t *starts, size_t sweep_count, const int64_t *edges,
                   const bool *rising, size_t edge_count, bool level, bool *levels);
 
+enum { VIEWS_HEAT_ROWS = 128 };
+
+/*
+ * Counts each value but a NaN in `cells[row * columns + column]`. Its row is the last whose bound
+ * is not above it; the VIEWS_HEAT_ROWS `bounds` increase, and start with minus infinity. Its column
+ * is `(time - start) * columns_per_time`, held within the grid.
+ */
+void views_heat(double *cells, size_t columns, const double *bounds, double start,
+                double columns_per_time, const int64_t *times, const double *values, size_t count);
+
 #endif

@@ -80,12 +80,14 @@ class Notes:
 
 def edge_ticks(edges: Edges | None, edge: Edge) -> Int64s:
     """Return the times of one direction. Events that have none are all returned."""
-    return _NO_TICKS if edges is None else edges.ticks[_rows(edges, edge)]
+    return _NO_TICKS if edges is None else np.ascontiguousarray(edges.ticks[_rows(edges, edge)])
 
 
 def _rows(edges: Edges, edge: Edge) -> Any:
     if edges.rising is None or edge == "both":
         return slice(None)
+    if (edges.rising[1:] != edges.rising[:-1]).all():  # as they do unless some were lost
+        return slice(int(edges.rising[:1].any() != (edge == "rising")), None, 2)
     return np.flatnonzero(edges.rising if edge == "rising" else ~edges.rising)
 
 
@@ -223,10 +225,11 @@ def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iter
     latest: Events | None = None  # held back, since its tag may be in the next chunk
     for chunk in chunks:
         edges = chunk.edges.get(signal.channel) or Edges(_NO_TICKS)
-        if latest is not None:
-            _attach(latest, chunk, edge_ticks(edges, signal.edge)[:1])
         rows = _rows(edges, signal.edge)
         ticks = np.ascontiguousarray(edges.ticks[rows])
+        followers = _followers(chunk) if is_irq else {}
+        if latest is not None:
+            _attach(latest, chunk, followers, ticks[:1])
         lost_before, restarts = finder.check(ticks, chunk.gaps)
         if not len(ticks):
             continue
@@ -235,7 +238,7 @@ def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iter
         blank: dict[str, Any] = {name: np.full(len(ticks), NONE) for name in columns}
         cycle = ticks if edges.cycle is None else np.ascontiguousarray(edges.cycle[rows])
         events = Events(ticks, cycle, None if edges.frame is None else edges.frame[rows], **blank)
-        _attach(events, chunk, _NO_TICKS)
+        _attach(events, chunk, followers, _NO_TICKS)
         start, parts = 0, []
         for part in events.split(lost_before):
             epoch += start in restarts
@@ -250,19 +253,22 @@ def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iter
         yield latest
 
 
-def _attach(events: Events, chunk: Chunk, before: Int64s) -> None:
+def _followers(chunk: Chunk) -> dict[str, Int64s]:
+    """Return the edges that end each of an event's durations."""
+    return {
+        "dead_ticks": edge_ticks(chunk.edges.get("irq"), "rising"),
+        "slave_ticks": edge_ticks(chunk.edges.get("cycle"), "both"),
+    }
+
+
+def _attach(events: Events, chunk: Chunk, followers: dict[str, Int64s], before: Int64s) -> None:
     """Fill in what follows each event, up to the time in `before` if it holds one."""
     if events.tag is not None and chunk.tags is not None:
         # Of two tags, the first may be a late one of the event before.
         owners, rows = _owners(events.ticks, chunk.tags.ticks, before, chunk.gaps, last=True)
         events.tag[owners] = chunk.tags.value[rows]
-    followers: tuple[tuple[Int64s | None, str, Edge], ...] = (
-        (events.dead_ticks, "irq", "rising"),
-        (events.slave_ticks, "cycle", "both"),
-    )
-    for column, channel, edge in followers:
-        if column is not None:
-            ticks = edge_ticks(chunk.edges.get(channel), edge)
+    for name, ticks in followers.items():
+        if (column := getattr(events, name)) is not None:
             owners, rows = _owners(events.ticks, ticks, before, chunk.gaps, last=False)
             known = column[owners]
             column[owners] = np.where(known == NONE, ticks[rows] - events.ticks[owners], known)

@@ -54,11 +54,12 @@ def measure_external(
         counter, by_log = None, bool(checked and log and log.numbered)
         if draft.summary.source.numbering == "given":
             events = counter = numbering.held_to_times(draft, events, checked, by_log=by_log)
-        watch = RhythmWatch(events, wire.grid, counter.grid if counter else None)
+        interrupts = latency.with_slave_interrupts(wire, events)
+        watch = RhythmWatch(interrupts, wire.grid, counter.grid if counter else None)
         if (timed := draft.add_timing("external", watch, wire.clock, wire.grid)) is not None:
             trust = _judge_numbers(draft, wire, timed, watch, counter, by_log=by_log)
             add_host_statistics(draft, timed.timing, wire.resolution_ns)
-            latency.add_slave_interrupts(draft, wire, events)
+            latency.add_slave_interrupts(draft, wire, events, interrupts)
             latency.add_reactions(draft, wire, int(timed.first.ticks[0]), int(timed.last.ticks[0]))
             if sync0 not in (None, wire.signal.channel):
                 add_sync0(draft, wire, sync0, events)

@@ -11,7 +11,7 @@ from wiretick.analysis.counters import Counter
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events
 from wiretick.analysis.grid import SAMPLE_EVENTS, Doubts, estimate_grid, number_by_grid
-from wiretick.analysis.percentiles import Named, tally, whole
+from wiretick.analysis.percentiles import Named, Rider, whole
 from wiretick.analysis.pieces import head, remembered, within
 from wiretick.analysis.records import Records, as_events, host_cycles, read_records
 from wiretick.analysis.result import HostCycles, Stream
@@ -80,17 +80,19 @@ def measure_internal(
 
     doubts = Doubts()
 
+    def values(piece: Records) -> Named:
+        times = host_cycles(piece, clock, pipelined=log.pipelined)
+        return {name: whole(getattr(times, name)) for name in names}
+
+    counted = Rider(mended, values, names)
+
     def events() -> Iterator[Events]:
-        sent = as_events(mended())
+        sent = as_events(counted())
         return sent if log.numbered else number_by_grid(sent, grid, doubts)
 
     def cycles() -> Iterator[HostCycles]:
         pieces = records() if checked else mended()  # the pairs have the master's own numbers
         return (host_cycles(piece, clock, pipelined=log.pipelined) for piece in pieces)
-
-    def values() -> Iterator[Named]:
-        for piece in cycles():
-            yield {name: whole(getattr(piece, name)) for name in names}
 
     watch = RhythmWatch(events, grid)
     if timed := draft.add_timing("internal", watch, clock, grid):
@@ -109,7 +111,7 @@ def measure_internal(
         if timed and timed.timing.period_ns is None and not draft.summary.master_stopped:
             draft.doubt("the master's log has no two successive cycles, so there is no period")
     draft.streams["host"] = cycles
-    for name, series in tally(values, names).items():
+    for name, series in counted.settled().items():
         if series.count:
             group = "internal" if name == "lateness_ns" else "latency"
             draft.set(group, **{name: series.stats()})

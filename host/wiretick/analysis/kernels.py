@@ -82,6 +82,7 @@ _LIBRARY = Library(
     scan=(None, POINTER(Scan), _INTS, _INTS, _SIZE, _INTS),
     tie=(None, POINTER(Line), _REALS, _REALS, _SIZE, _INTS, _INTS, _SIZE, _REALS, _INTS, _INTS),
     count=(None, POINTER(Histogram), _INTS, _SIZE),
+    whole=(_SIZE, _REALS, _SIZE, _INTS),
     stability_add=(None, POINTER(Stability), _INTS, c_int64, _REALS, _SIZE),
     stability_end=(None, POINTER(Stability)),
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events, edge_ticks
-from wiretick.analysis.percentiles import PERCENTILES, nearest_rank, tally
+from wiretick.analysis.percentiles import PERCENTILES, Named, Rider, Tally, nearest_rank, tally
 from wiretick.analysis.result import Bools, Distribution, Samples, Stream
 from wiretick.analysis.timing import Clock
 from wiretick.analysis.wire import Wire
@@ -30,6 +30,10 @@ class Delays:
 def measure_delays(stream: Stream[tuple[Int64s, Int64s]], clock: Clock) -> Delays | None:
     """Measure pieces of each cause's time and its effect's delay, in ticks. None without any."""
     series = tally(lambda: ({"": delay} for _, delay in stream()), [""], clock.tick_ns)[""]
+    return _delays(series, stream, clock)
+
+
+def _delays(series: Tally, stream: Stream[tuple[Int64s, Int64s]], clock: Clock) -> Delays | None:
     if (stats := series.stats()) is None:
         return None
 
@@ -47,8 +51,21 @@ def add_delays(draft: Draft, path: str, delays: Delays | None) -> None:
         draft.distributions[path], draft.samples[path] = delays.distribution, delays.samples
 
 
-def add_slave_interrupts(draft: Draft, wire: Wire, events: Stream[Events]) -> None:
+def with_slave_interrupts(wire: Wire, events: Stream[Events]) -> Rider[Events]:
+    """Return the events, such that a pass over them also serves `add_slave_interrupts`."""
+
+    def values(piece: Events) -> Named:
+        ticks = piece.slave_ticks
+        return {} if ticks is None else {"": ticks if ticks.min() >= 0 else ticks[ticks >= 0]}
+
+    return Rider(events, values, [""], wire.clock.tick_ns)
+
+
+def add_slave_interrupts(
+    draft: Draft, wire: Wire, events: Stream[Events], counted: Rider[Events] | None = None
+) -> None:
     """Measure from the fall of `irq` to the edge of `cycle`."""
+    series = (counted or with_slave_interrupts(wire, events)).settled()[""]
 
     def stream() -> Iterator[tuple[Int64s, Int64s]]:
         for piece in events():
@@ -57,7 +74,7 @@ def add_slave_interrupts(draft: Draft, wire: Wire, events: Stream[Events]) -> No
             known = piece.slave_ticks >= 0
             yield piece.ticks[known], piece.slave_ticks[known]
 
-    add_delays(draft, "latency.slave_isr_ns", measure_delays(stream, wire.clock))
+    add_delays(draft, "latency.slave_isr_ns", _delays(series, stream, wire.clock))
 
 
 def add_reactions(draft: Draft, wire: Wire, from_ticks: int, to_ticks: int) -> None:

@@ -69,6 +69,11 @@ class Line:
         events = (2 * KNOT_REACH + 1) * self._knot_samples * self._stride
         return round(events * self._period * self._tick_ns)
 
+    @property
+    def wander_quanta(self) -> Floats:
+        """The wander's knots, which are spread much as the errors are. Known after `finish`."""
+        return np.concatenate([y for _, y in self._wander.values()]) / self._quantum_ns
+
     def add(self, events: Events, sums: kernels.Scan) -> None:
         """Take a piece with the sums that the kernel made of it."""
         first_ticks, first_cycle = int(events.ticks[0]), int(events.cycle[0])

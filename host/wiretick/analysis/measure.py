@@ -10,6 +10,7 @@ from wiretick.analysis.latency import add_histogram
 from wiretick.analysis.options import Options
 from wiretick.analysis.result import Analysis
 from wiretick.data import Capture
+from wiretick.data.passes import reuse_memory
 from wiretick.errors import InputError
 
 
@@ -17,6 +18,7 @@ def analyze(capture: Capture, options: Options | None = None) -> Analysis:
     """Measure a capture. Raises a `WiretickError` if it is ambiguous or holds nothing."""
     if not (capture.recording or capture.host_log or capture.wakeup):
         raise InputError("there is nothing to measure: give a recording or a master's log")
+    reuse_memory()
     draft = Draft(capture, options or Options())
     records = open_log(draft, capture.host_log) if capture.host_log else None
     checked = measure_external(draft, capture.recording, records) if capture.recording else None

@@ -1,24 +1,27 @@
 """Exact statistics of a long series of integers, in flat memory.
 
 One pass fills a histogram that is exact near the median and keeps the first far values whole.
-Where there are too many of those, another pass opens just the bins that hold a wanted rank.
+Where there are too many of those, another pass opens just the bins that hold a wanted rank, unless
+the caller could say beforehand where those would be.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Generic
 
 import numpy as np
 
 from wiretick.analysis import kernels
 from wiretick.analysis.pieces import Table
-from wiretick.analysis.result import Distribution, Floats, Stream
+from wiretick.analysis.result import Distribution, Floats, Piece, Stream
 from wiretick.data import Int64s
 from wiretick.data.summary import Stats, Trimmed
 
 PERCENTILES = ("50", "90", "99", "99.9")
 TRIMS = ("99", "99.9", "99.99", "99.999", "100")
+_EXACT = 1 << kernels.EXACT_BITS
 
 
 def nearest_rank(percent: str, count: int) -> int:
@@ -49,11 +52,16 @@ class _Histogram:
     def add(self, values: Int64s) -> None:
         kernels.call("count", self._state, np.ascontiguousarray(values), len(values))
 
+    def near(self, low: int, high: int) -> _Bins:
+        """Return the exact bins from one value to another, both within `_EXACT` of the centre."""
+        first = low - (self._state.centre - _EXACT)
+        counts = np.ctypeslib.as_array(self._state.near)[first : first + high - low + 1]
+        used = np.flatnonzero(counts)
+        return _Bins.exact(used + low, counts[used])
+
     def bins(self) -> _Bins:
         state = self._state
-        counts = np.ctypeslib.as_array(state.near)
-        used = np.flatnonzero(counts)
-        near = _Bins.exact(used + (state.centre - len(counts) // 2), counts[used])
+        near = self.near(state.centre - _EXACT, state.centre + _EXACT - 1)
         if state.far_count > kernels.KEPT:
             return self._far(above=False)[::-1].then(near, self._far(above=True))
         kept = np.sort(np.ctypeslib.as_array(state.kept)[: state.far_count])
@@ -87,6 +95,15 @@ class Tally:
         self._histogram: _Histogram | None = None
         self._bins = _Bins.exact(np.empty(0, np.int64), np.empty(0, np.int64))
         self._opened: dict[int, _Histogram] = {}
+        self._expected: dict[int, _Histogram] = {}
+
+    def expect(self, sample: Floats) -> None:
+        """Count exactly around the percentiles of a likeness of the values, to save a pass."""
+        ordered = np.sort(sample).clip(-(2.0**61), 2.0**61)
+        if ordered[-1] - ordered[0] > _EXACT / 2:
+            ranks = [1, *(nearest_rank(percent, len(ordered)) for percent in self._percents)]
+            centres = {int(ordered[rank - 1]) for rank in ranks}
+            self._expected = {centre: _Histogram(centre) for centre in centres}
 
     def add(self, values: Int64s) -> None:
         """Take values of the first pass."""
@@ -97,6 +114,11 @@ class Tally:
             self._histogram = _Histogram(int(sample[len(sample) // 2]))
         self._histogram.add(values)
         self.count += len(values)
+        if self._expected:
+            least, most = values.min(), values.max()
+            for centre, histogram in self._expected.items():
+                if least < centre + _EXACT and most >= centre - _EXACT:
+                    histogram.add(values)
 
     def end_pass(self) -> bool:
         """Return whether the values are needed again, in `add_again`."""
@@ -112,6 +134,15 @@ class Tally:
             for index in set(self._indices(ranks) if self.count else ())
             if low[index] != high[index]
         }
+        for index in sorted(self._opened, reverse=True) if self._expected else ():
+            for centre, histogram in self._expected.items():
+                if centre - _EXACT <= low[index] and high[index] < centre + _EXACT:
+                    finer = histogram.near(int(low[index]), int(high[index]))
+                    self._bins = self._bins[:index].then(finer, self._bins[index + 1 :])
+                    break
+        if self._expected:
+            self._expected, self._opened = {}, {}
+            return self.end_pass()
         return bool(self._opened)
 
     def add_again(self, values: Int64s) -> None:
@@ -184,8 +215,9 @@ Named = Mapping[str, Int64s]
 
 def whole(values_ns: Floats) -> Int64s:
     """Return the values that are known, as whole nanoseconds."""
-    known: Floats = values_ns[~np.isnan(values_ns)].clip(-(2.0**62), 2.0**62)
-    return np.rint(known).astype(np.int64)
+    known = np.empty(len(values_ns), np.int64)
+    values_ns = np.ascontiguousarray(values_ns, np.float64)
+    return known[: kernels.call("whole", values_ns, len(values_ns), known)]
 
 
 def settle(series: Mapping[str, Tally], again: Stream[Named]) -> None:
@@ -200,12 +232,45 @@ def tally(
     stream: Stream[Named], names: Iterable[str], unit_ns: Fraction = Fraction(1)
 ) -> dict[str, Tally]:
     """Return a settled series for each name."""
-    series = {name: Tally(unit_ns) for name in names}
-    for piece in stream():
-        for name in series.keys() & piece.keys():
-            series[name].add(piece[name])
-    settle(series, stream)
-    return series
+    return Rider(stream, lambda piece: piece, names, unit_ns).settled()
+
+
+class Rider(Generic[Piece]):
+    """Counts series during the first pass that is made over a stream for another purpose."""
+
+    def __init__(
+        self,
+        stream: Stream[Piece],
+        values: Callable[[Piece], Named],
+        names: Iterable[str],
+        unit_ns: Fraction = Fraction(1),
+    ) -> None:
+        self._stream = stream
+        self._values = values
+        self._names = tuple(names)
+        self._unit_ns = unit_ns
+        self._series: dict[str, Tally] | None = None
+
+    def __call__(self) -> Iterator[Piece]:
+        """Start a pass."""
+        return self._counted() if self._series is None else self._stream()
+
+    def _counted(self) -> Iterator[Piece]:
+        series = {name: Tally(self._unit_ns) for name in self._names}
+        for piece in self._stream():
+            values = self._values(piece)
+            for name in series.keys() & values.keys():
+                series[name].add(values[name])
+            yield piece
+        self._series = series
+
+    def settled(self) -> dict[str, Tally]:
+        """Return the series. It makes a pass of its own if no other has reached the end."""
+        for _ in self() if self._series is None else ():
+            pass
+        assert self._series is not None
+        settle(self._series, lambda: map(self._values, self._stream()))
+        return self._series
 
 
 def distributions(series: Mapping[str, Tally], prefix: str) -> dict[str, Distribution]:

@@ -1,13 +1,16 @@
 """Tools for streams that come in pieces, each a dataclass whose arrays are its columns."""
 
 from collections.abc import Iterable, Iterator, Sized
+from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from wiretick.analysis.result import Stream
+from wiretick.analysis.result import Bools, Stream
+from wiretick.data.passes import shared
 
 REMEMBERED_ROWS = 1 << 20
+_SHORTEST_RUN = 4096
 
 
 class Table:
@@ -20,7 +23,17 @@ class Table:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: Any) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            return self._where(rows)
         return self.but(**{name: column[rows] for name, column in self._columns().items()})
+
+    def _where(self, kept: Bools) -> Self:
+        """Mostly all rows are kept, or all but a few, and copying whole runs is then quickest."""
+        if len(kept) - np.count_nonzero(kept) > len(kept) // _SHORTEST_RUN:
+            return self[np.flatnonzero(kept)]
+        cuts = [-1, *np.flatnonzero(~kept).tolist(), len(kept)]
+        first, *rest = (self[start + 1 : end] for start, end in pairwise(cuts))
+        return first.then(*rest)
 
     def after(self, rows: int) -> Self:
         """Return all but the first rows."""
@@ -78,6 +91,7 @@ def remembered(stream: Stream[Counted]) -> Stream[Counted]:
     """Keep a short stream after its first whole pass. A long one is computed again each time."""
     kept: list[Counted] | None = None
     too_long = False
+    stream = shared(stream)
 
     def again() -> Iterator[Counted]:
         nonlocal kept, too_long

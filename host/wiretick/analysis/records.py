@@ -111,6 +111,10 @@ class _Steadier:
 
     def steady(self, chunk: HostChunk) -> Int64s:
         send_ns = chunk.send_ns
+        ordered = len(send_ns) > 1 and (self._last_ns is None or send_ns[0] >= self._last_ns)
+        if ordered and (send_ns[1:] > send_ns[:-1]).all():
+            self._interval_ns, self._last_ns = int(send_ns[-1] - send_ns[-2]), int(send_ns[-1])
+            return send_ns + self._added_ns if self._added_ns else send_ns
         intervals = np.diff(send_ns, prepend=send_ns[0] if self._last_ns is None else self._last_ns)
         ticks = send_ns + self._added_ns
         forward = np.flatnonzero(intervals > 0)
@@ -151,6 +155,9 @@ def as_events(pieces: Iterable[Records]) -> Iterator[Events]:
     def cut() -> Iterator[Events]:
         epoch, added_before = 0, None
         for piece in pieces:
+            if piece.ticks[-1] - piece.send_ns[-1] == added_before and not piece.lost_before.any():
+                yield Events(piece.ticks, piece.cycle, epoch=epoch)
+                continue
             added = piece.ticks - piece.send_ns
             stepped = np.diff(added, prepend=added[0] if added_before is None else added_before) > 0
             start, added_before = 0, int(added[-1])
@@ -166,7 +173,11 @@ def elapsed(records: Records, start: Int64s | None, end: Int64s | None) -> Float
     """Return the time between two stamps, or NaN where one is missing."""
     if start is None or end is None:
         return np.full(len(records), np.nan)
-    return np.where((start == ABSENT) | (end == ABSENT), np.nan, end - start)
+    time_ns = (end - start).astype(np.float64)
+    for stamps in (start, end):
+        if stamps.min(initial=0) == ABSENT:
+            time_ns[stamps == ABSENT] = np.nan
+    return time_ns
 
 
 def round_trip_ns(records: Records, *, pipelined: bool) -> Floats:

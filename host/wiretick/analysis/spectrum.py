@@ -51,7 +51,8 @@ class Periodogram:
         values = tie_ns
         if len(slots) != self._length or not (np.diff(slots) == 1).all():
             values = np.interp(x - x[0], slots, tie_ns)
-        values = values - (values.mean() + x * ((x @ values) / (x @ x)))
+        # Not `@`, for which BLAS starts threads that spin for longer than the whole sum takes.
+        values = values - (values.mean() + x * ((x * values).sum() / (x * x).sum()))
         transform = np.fft.rfft(values * self._window)
         self._power += transform.real**2 + transform.imag**2
         self._averaged += 1

@@ -34,13 +34,20 @@ class Clock:
 
     def to_ns(self, ticks: Int64s) -> Floats:
         """Convert durations."""
-        return ticks * float(self.tick_ns.numerator) / float(self.tick_ns.denominator)
+        scaled: Floats = np.multiply(ticks, float(self.tick_ns.numerator))
+        if self.tick_ns.denominator != 1:
+            scaled /= float(self.tick_ns.denominator)
+        return scaled
 
     def time_ns(self, ticks: Int64s) -> Int64s:
         """Convert times, to whole nanoseconds from the origin."""
         elapsed = ticks - self.origin_ticks
         if self.tick_ns == 1:
             return elapsed
+        if self.tick_ns.denominator == 1 and len(ticks):
+            furthest = max(-int(elapsed.min()), int(elapsed.max()), 1)
+            if furthest * self.tick_ns < 2**62:
+                return elapsed * self.tick_ns.numerator
         return np.rint(np.clip(self.to_ns(elapsed), -(2.0**62), 2.0**62)).astype(np.int64)
 
     def span(self, from_ns: int | None, to_ns: int | None) -> tuple[int, int]:
@@ -118,6 +125,7 @@ class _Meter:
         timing, spectrum, ranges = Timing(), None, None
         if (fitted_ns := self._line.period_ns) is not None:
             self._line.finish()
+            self._series["tie_ns"].expect(self._line.wander_quanta)
             timing, spectrum, ranges = self._measure_errors(first, last, fitted_ns)
         settle(self._series, self._values)
         periods = self._series["period_ns"]

@@ -11,6 +11,7 @@ from wiretick.analysis.events import EventEdges, Events, Notes, choose_signal, r
 from wiretick.analysis.grid import SAMPLE_EVENTS, Doubts, Grid, estimate_grid, number_by_grid
 from wiretick.analysis.options import Options
 from wiretick.analysis.pieces import head, remembered, within
+from wiretick.analysis.renumbering import numbered_once
 from wiretick.analysis.result import Bools, Stream
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.data import Conditions, Gap, Int64s, Recording
@@ -49,9 +50,11 @@ class Wire:
         """Of the numbers that were inferred, once a whole pass has been made."""
         self.restart_ticks: int | None = None
         """When the tags first started again, or jumped."""
-        self.counter = Counter(remembered(self._numbered)) if self.numbered else None
+        once = numbered_once(self._numbered, self._raw)
+        events = remembered(self._numbered if self.signal.has_cycles else once)
+        self.counter = Counter(events) if self.numbered else None
         """The recording's own numbers without their jumps. They still pair with the log's."""
-        self.events: Stream[Events] = self.counter or remembered(self._numbered)
+        self.events: Stream[Events] = self.counter or events
 
     @property
     def resolution_ns(self) -> float:

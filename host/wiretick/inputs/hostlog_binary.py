@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 from wiretick.data.capture import Capture
 from wiretick.data.hostlog import ABSENT, HostChunk, HostLog
+from wiretick.data.passes import ahead
+from wiretick.data.recording import Int64s
 from wiretick.inputs import hostlog_format as layout
+from wiretick.inputs import kernel
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.options import ReadOptions
 from wiretick.inputs.order import CycleOrder
@@ -21,9 +24,12 @@ MAGIC = layout.MAGIC.encode()
 
 _RECORD = np.dtype(layout.RECORD_DTYPE)
 _OPTIONAL = ("deadline_ns", "wake_ns", "receive_ns", "done_ns")
-_LARGEST = 2**62  # keeps the difference of any two stamps inside 64 bits
-
-_Records = NDArray[Any]
+_CHUNK_RECORDS = 1 << 16
+_STRIDE = _CHUNK_RECORDS + 72
+"""Columns a power of two apart would all compete for the same lines of the cache."""
+_ENDED = np.empty(0, np.uint8)
+_ZEROS = np.zeros(_CHUNK_RECORDS, np.int64)
+_ZEROS.flags.writeable = False
 
 
 def open_host_log(path: str | os.PathLike[str]) -> HostLog:
@@ -46,19 +52,21 @@ def read_host_log(file: InputFile) -> HostLog:
     _, version, flags, _, period_ns, _, clock = struct.unpack(layout.HEADER_STRUCT, header)
     if version > layout.VERSION:
         raise file.error(f"is a host log of version {version}; a newer wiretick reads it")
-    if not _intact(header, layout.HEADER_SIZE, layout.HEADER_CHECK_OFFSET)[0]:
+    if not _header_is_intact(header):
         raise file.error("has a damaged header")
 
     taken: set[str] = set()
-    for records, _lost in _sound_records(file):
-        taken |= {name for name in _OPTIONAL if (records[name] > 0).any()}
-        if len(taken) == len(_OPTIONAL):
-            break
-    if not _plainly_in_order(file):
-        for _ in _chunks(file, set()):  # refused now, a run can still be measured without it
+    in_order, last_cycle = True, ABSENT
+    for words, _lost in ahead(_sound_records(file)):
+        taken |= {name for name in _OPTIONAL if name not in taken and _field(words, name).max() > 0}
+        cycle = _field(words, "cycle")
+        in_order &= cycle[0] > last_cycle and bool((cycle[1:] > cycle[:-1]).all())
+        last_cycle = cycle[-1]
+    if not in_order:
+        for _ in _chunks(file, ()):  # refused now, a run can still be measured without it
             pass
     return HostLog(
-        chunks=lambda: _chunks(file, taken),
+        chunks=lambda: ahead(_chunks(file, taken)),
         clock=clock.rstrip(b"\0").decode("ascii", "replace"),
         nominal_period_ns=period_ns if period_ns > 0 else None,
         pipelined=bool(flags & layout.PIPELINED),
@@ -66,53 +74,76 @@ def read_host_log(file: InputFile) -> HostLog:
     )
 
 
-def _intact(data: bytes, size: int, check_offset: int) -> NDArray[np.bool_]:
-    words = np.frombuffer(data, "<u2").reshape(-1, size // 2)
-    check = words[:, check_offset // 2]
-    expected = words.sum(axis=1, dtype=np.uint16) - check + np.uint16(layout.CHECK_SEED)
-    return np.asarray(expected == check)
+def _header_is_intact(header: bytes) -> bool:
+    words = np.frombuffer(header, "<u2").tolist()
+    check = words.pop(layout.HEADER_CHECK_OFFSET // 2)
+    return bool((sum(words) + layout.CHECK_SEED) % 2**16 == check)
 
 
-def _whole_records(file: InputFile) -> Iterator[bytes]:
+def _whole_records(file: InputFile) -> Iterator[NDArray[np.uint8]]:
+    """Yield the bytes of whole records. Only one that straddles two blocks is copied."""
     rest, skip = b"", layout.HEADER_SIZE
     for block in file.blocks():
-        data, skip = rest + block[skip:], 0
-        whole = len(data) - len(data) % layout.RECORD_SIZE
-        rest = data[whole:]
-        if whole:
-            yield data[:whole]
+        if rest:
+            skip = layout.RECORD_SIZE - len(rest)
+            if len(rest := rest + block[:skip]) < layout.RECORD_SIZE:
+                continue
+            yield np.frombuffer(rest, np.uint8)
+        end = len(block) - (len(block) - skip) % layout.RECORD_SIZE
+        yield np.frombuffer(block, np.uint8)[skip:end]
+        rest, skip = block[end:], 0
 
 
-def _plainly_in_order(file: InputFile) -> bool:
-    """Whether the cycle numbers increase. Damaged records count too, which makes this quick."""
-    cycle = np.empty(0, np.int64)
-    for data in _whole_records(file):
-        records = np.frombuffer(data, _RECORD)
-        cycle = np.append(cycle[-1:], records["cycle"][records["flags"] & layout.END == 0])
-        if (cycle[1:] <= cycle[:-1]).any():
-            return False
-    return True
+def _columns(file: InputFile) -> Iterator[tuple[Int64s, NDArray[np.uint8]]]:
+    """Yield records as a row for each of their words, with each one's faults."""
+    blocks, data = _whole_records(file), np.empty(0, np.uint8)
+    while True:
+        words = np.empty((kernel.HOSTLOG_WORDS, _STRIDE), np.int64)
+        faults, filled = np.empty(_CHUNK_RECORDS, np.uint8), 0
+        while filled < _CHUNK_RECORDS:
+            if not len(data) and (data := next(blocks, _ENDED)) is _ENDED:
+                yield from [(words[:, :filled], faults[:filled])] if filled else ()
+                return
+            count = min(len(data) // layout.RECORD_SIZE, _CHUNK_RECORDS - filled)
+            kernel.functions().hostlog_columns(
+                data, count, layout.CHECK_SEED, words[0, filled:], _STRIDE, faults[filled:]
+            )
+            data, filled = data[count * layout.RECORD_SIZE :], filled + count
+        yield words[:, :filled], faults
 
 
-def _sound_records(file: InputFile) -> Iterator[tuple[_Records, NDArray[np.int64]]]:
-    """Yield the records that can be trusted, and how many were lost before each."""
+def _field(words: Int64s, name: str) -> Int64s:
+    kind, (word, byte) = _RECORD[name], divmod(dict(_RECORD.fields or {})[name][1], 8)
+    field: Int64s = words[word]
+    if kind.itemsize == 8:
+        return field
+    mask = (1 << 8 * kind.itemsize) - 1
+    if not np.bitwise_or.reduce(field) >> 8 * byte & mask:
+        return _ZEROS[: len(field)]
+    return field >> 8 * byte & mask
+
+
+def _sound_records(file: InputFile) -> Iterator[tuple[Int64s, Int64s]]:
+    """Yield the words of the records that can be trusted, and how many were lost before each."""
     lost = damaged = 0
     closed = False
-    for data in _whole_records(file):
-        records = np.frombuffer(data, _RECORD)
-        sound = _intact(data, layout.RECORD_SIZE, layout.RECORD_CHECK_OFFSET)
-        end = sound & (records["flags"] & layout.END != 0)
-        for name in ("cycle", "send_ns", *_OPTIONAL):
-            column = records[name]
-            in_range = (column > -_LARGEST) & (column < _LARGEST)
-            sound &= in_range | end | ((column == ABSENT) & (name in _OPTIONAL))
+    for words, faults in _columns(file):
+        dropped = _field(words, "dropped_before")
+        ends = np.bitwise_or.reduce(_field(words, "flags")) & layout.END
+        required = _field(words, "cycle"), _field(words, "send_ns")
+        if not (lost or ends or faults.any() or any(each.min() == ABSENT for each in required)):
+            closed = False
+            yield words, dropped
+            continue
+        end = (faults & kernel.HOSTLOG_DAMAGED == 0) & (_field(words, "flags") & layout.END != 0)
+        sound = end | ((faults == 0) & (required[0] != ABSENT) & (required[1] != ABSENT))
         closed = bool(end[-1])
         damaged += int(np.count_nonzero(~sound))
-        losses = lost + np.cumsum(np.where(sound, records["dropped_before"], 1), dtype=np.int64)
+        losses = lost + np.cumsum(np.where(sound, dropped, 1))
         kept = np.flatnonzero(sound & ~end)
         lost = int(losses[-1] - (losses[kept[-1]] if kept.size else 0))
         if kept.size:
-            yield records[kept], np.diff(losses[kept], prepend=0)
+            yield words.take(kept, axis=1), np.diff(losses[kept], prepend=0)
     if damaged:
         file.warn(f"damaged records were left out: {damaged:,}")
     if not closed:
@@ -128,13 +159,15 @@ def _out_of_order(_place: int, cycle: int, before: int | None) -> str:
     )
 
 
-def _chunks(file: InputFile, taken: set[str]) -> Iterator[HostChunk]:
+def _chunks(file: InputFile, taken: Collection[str]) -> Iterator[HostChunk]:
     cycles, placeholders = CycleOrder(file, _out_of_order), Placeholders()
-    for records, lost in _sound_records(file):
-        names = ("cycle", "send_ns", *taken)
-        columns: dict[str, Any] = {name: np.ascontiguousarray(records[name]) for name in names}
+    for words, lost in _sound_records(file):
+        columns: dict[str, Any] = {
+            name: _field(words, name) for name in ("cycle", "send_ns", *taken)
+        }
         if "receive_ns" in taken:
-            columns["bad_working_counter"] = records["flags"] & layout.BAD_WORKING_COUNTER != 0
+            flags = _field(words, "flags")
+            columns["bad_working_counter"] = flags & layout.BAD_WORKING_COUNTER != 0
         sent = placeholders.sent(columns["send_ns"])
         chunk = placeholders.clear(HostChunk(dropped_before=lost, **columns), sent)
         if len(chunk.cycle):

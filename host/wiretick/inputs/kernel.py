@@ -6,6 +6,7 @@ import numpy as np
 
 from wiretick.native import ArrayOf, Library, members
 
+HOSTLOG_WORDS, HOSTLOG_DAMAGED, HOSTLOG_WILD = 7, 1, 2
 PACKET_MAX_INTERFACES = 256
 PACKET_MAX_BYTES = 16 << 20
 PACKET_MAX_IN_FLIGHT = 7
@@ -62,6 +63,7 @@ _BYTES, _INTS, _DATAGRAMS = ArrayOf(np.uint8), ArrayOf(np.int64), ArrayOf(DATAGR
 _FLAGS = ArrayOf(np.bool_)
 _LIBRARY = Library(
     "wiretick_inputs",
+    hostlog_columns=(None, _BYTES, c_size_t, c_uint64, _INTS, c_size_t, _BYTES),
     logic_changes=(c_size_t, _BYTES, c_size_t, c_size_t, c_uint64, _INTS, ArrayOf(np.uint64)),
     table_parse=(None, POINTER(TableParser), c_char_p, c_size_t),
     vcd_key=(c_uint64, c_char_p, c_size_t),

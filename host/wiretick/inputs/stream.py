@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from wiretick.data import Capture
 from wiretick.data.generated import stream as spec
+from wiretick.data.passes import ahead, shared
 from wiretick.data.recording import Chunk, Recording
 from wiretick.inputs.channels import require_channel
 from wiretick.inputs.file import InputFile
@@ -45,14 +46,18 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
 
 
 def _open(file: InputFile, names: Sequence[str | None] | None, growing: bool) -> Recording:
-    def chunks(
-        wanted: Collection[str], named: Sequence[str | None] | None = names
-    ) -> Iterator[Chunk]:
-        decoder = StreamDecoder(named, wanted)
+    def decoded(named: Sequence[str | None] | None = names) -> Iterator[Chunk]:
+        decoder = StreamDecoder(named)
         for block in file.blocks():
             yield from decoder.feed(block)
         for chunk in decoder.finish(growing=growing):
             yield replace(chunk, warnings=chunk.warnings + file.warnings)
+
+    everything = decoded if growing else shared(lambda: ahead(decoded()))
+
+    def chunks(wanted: Collection[str]) -> Iterator[Chunk]:
+        for chunk in everything():
+            yield replace(chunk, edges={n: e for n, e in chunk.edges.items() if n in wanted})
 
     opening = StreamDecoder(names, wanted=())
     for block in file.blocks():
@@ -69,7 +74,7 @@ def _open(file: InputFile, names: Sequence[str | None] | None, growing: bool) ->
     kind, edge_hz = reference
     channel = CHANNEL_NAMES[spec.REFERENCE_INPUT]
     correction = fit_reference(
-        chunks([channel], CHANNEL_NAMES),
+        decoded(CHANNEL_NAMES),
         channel,
         edge_hz=edge_hz,
         tick_hz=int(header["tick_hz"]),

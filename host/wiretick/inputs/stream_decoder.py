@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiretick.data.generated import stream as spec
-from wiretick.data.recording import Chunk, Edge, Edges, Int64s, Source, Tags
+from wiretick.data.recording import Chunk, Edge, Edges, Int64s, Source
 from wiretick.data.signals import SIGNALS
 from wiretick.errors import UsageError
-from wiretick.inputs.stream_frames import KIND_TAG, Frames, FrameScanner, board_name
+from wiretick.inputs.stream_frames import KIND_TAG, Frames, FrameScanner, board_name, by_input
 from wiretick.inputs.stream_timeline import Stretch, Timeline
 
 CHANNEL_NAMES = tuple(SIGNALS)
@@ -46,7 +46,7 @@ class StreamDecoder:
     """Decodes a stream that comes in pieces of any size, from any byte on.
 
     `channel_names` names the eight inputs in order; an input named None is left out. `wanted`
-    limits the edges to some of those names, which saves time.
+    limits the edges to some of those names.
     """
 
     def __init__(
@@ -117,33 +117,30 @@ class StreamDecoder:
 
     def _chunk(self, frames: Frames, stretch: Stretch) -> Chunk:
         events = _Events(frames.ticks, frames.kinds, frames.values)[stretch.events]
-        np.add(events.ticks, stretch.offset_ticks, out=events.ticks)
+        if stretch.offset_ticks:
+            np.add(events.ticks, stretch.offset_ticks, out=events.ticks)
         events, self._held = self._held + events, _NO_EVENTS
-        header = self._timeline.first
+        header, end_ticks = self._timeline.first, stretch.end_ticks
         if header is None or not header["options"] & spec.OPTION_TAG:
-            return Chunk(self._edges(events), stretch.end_ticks, gaps=stretch.gaps)
+            return Chunk(self._edges(events), end_ticks, gaps=stretch.gaps)
 
-        places = np.flatnonzero((events.kinds == spec.TAG_INPUT) | (events.kinds == KIND_TAG))
-        is_value = events.kinds[places] == KIND_TAG
-        end_ticks = stretch.end_ticks
         # A tag is stamped at its start, so all that follows a start waits for its value.
-        if len(places) and not is_value[-1]:
-            start_ticks = int(events.ticks[places[-1]])
+        kinds = events.kinds.tobytes()
+        if (last := kinds.rfind(spec.TAG_INPUT)) > kinds.rfind(KIND_TAG):
+            start_ticks = int(events.ticks[last])
             if end_ticks - start_ticks < _tag_ticks(header):
-                events, self._held = events[: places[-1]], events[places[-1] :]
-                places, is_value, end_ticks = places[:-1], is_value[:-1], start_ticks
-        whole = np.flatnonzero(is_value[1:] & ~is_value[:-1])
-        self._bad_tags += int(np.count_nonzero(~is_value)) - len(whole)
-        tags = Tags(events.ticks[places[whole]], events.values[places[whole + 1]].astype(np.int64))
-        return Chunk(self._edges(events), end_ticks, tags if len(whole) else None, stretch.gaps)
+                events, self._held, end_ticks = events[:last], events[last:], start_ticks
+        inputs, tags = by_input(events.ticks, events.kinds, events.values)
+        self._bad_tags += len(inputs[spec.TAG_INPUT].ticks) - len(tags.ticks)
+        return Chunk(
+            self._named(inputs), end_ticks, tags if len(tags.ticks) else None, stretch.gaps
+        )
 
     def _edges(self, events: _Events) -> dict[str, Edges]:
-        edges = {}
-        for number, name in self._wanted.items():
-            places = np.flatnonzero(events.kinds == number)
-            if len(places):
-                edges[name] = Edges(events.ticks[places], events.values[places] != 0)
-        return edges
+        return self._named(by_input(events.ticks, events.kinds, events.values)[0])
+
+    def _named(self, inputs: list[Edges]) -> dict[str, Edges]:
+        return {name: inputs[at] for at, name in self._wanted.items() if len(inputs[at].ticks)}
 
 
 def _tag_ticks(header: np.void) -> int:

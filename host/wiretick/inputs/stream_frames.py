@@ -2,13 +2,14 @@
 
 from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wiretick.data.generated import stream as spec
-from wiretick.data.recording import Int64s
-from wiretick.native import Library, members
+from wiretick.data.recording import Edges, Int64s, Tags
+from wiretick.native import ArrayOf, Library, members
 
 MAGIC = spec.MAGIC.to_bytes(4, "little")
 KIND_TAG = spec.INPUT_COUNT
@@ -38,8 +39,12 @@ class _Scanned(Structure):
     )
 
 
+_INTS, _BYTES, _VALUES = ArrayOf(np.int64), ArrayOf(np.uint8), ArrayOf(np.uint16)
 _LIBRARY = Library(
-    "wiretick_stream", stream_scan=(c_size_t, c_char_p, c_size_t, c_int, POINTER(_Scanned))
+    "wiretick_stream",
+    stream_scan=(c_size_t, c_char_p, c_size_t, c_int, POINTER(_Scanned)),
+    stream_count=(None, _BYTES, c_size_t, _INTS),
+    stream_split=(c_size_t, _INTS, _BYTES, _VALUES, c_size_t, _INTS, _INTS, _BYTES, _INTS),
 )
 
 
@@ -78,6 +83,20 @@ class FrameScanner:
         return Frames(
             data[:used], headers[: out.frame_count], ticks[:count], kinds[:count], values[:count]
         )
+
+
+def by_input(
+    ticks: Int64s, kinds: NDArray[np.uint8], values: NDArray[np.uint16]
+) -> tuple[list[Edges], Tags]:
+    """Sort events into the edges of each input, and the tags that have a start and a value."""
+    starts = np.zeros(KIND_TAG + 2, np.int64)
+    _LIBRARY.stream_count(kinds, len(kinds), starts[1:])
+    times, levels = np.empty(len(kinds), np.int64), np.empty(len(kinds), np.uint8)
+    tags, starts = np.empty(starts[-1], np.int64), np.cumsum(starts)
+    count = _LIBRARY.stream_split(ticks, kinds, values, len(kinds), starts, times, levels, tags)
+    rising = levels.view(np.bool_)
+    edges = [Edges(times[a:b], rising[a:b]) for a, b in pairwise(starts[:-1].tolist())]
+    return edges, Tags(times[starts[KIND_TAG] :][:count], tags[:count])
 
 
 def board_name(number: int) -> str:

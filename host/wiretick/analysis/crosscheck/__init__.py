@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from wiretick.analysis.crosscheck.checker import Checked, Crosschecker
 from wiretick.analysis.crosscheck.matches import from_cycle
-from wiretick.analysis.crosscheck.pairing import AmbiguousError, pair, step_of_log
+from wiretick.analysis.crosscheck.pairing import AmbiguousError, HasteError, pair, step_of_log
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.records import Records
 from wiretick.analysis.result import Stream
@@ -31,15 +31,22 @@ def crosscheck(draft: Draft, wire: Wire, log: HostLog, records: Stream[Records])
     if tolerance_ns > draft.options.tolerance_ns:
         draft.warn(f"the tolerance was raised to {whose} step, {format_ns(tolerance_ns)}")
     first = draft.first_cycle if log.numbered else None
-    try:
-        pairing = pair(wire, records, numbered=log.numbered)
+
+    def fitted(*, hasty: bool) -> Crosschecker:
+        pairing = pair(wire, records, numbered=log.numbered, hasty=hasty)
         if first is not None:
             everything = pairing.matches
             pairing = replace(pairing, matches=lambda: from_cycle(everything(), first))
         watching = first is not None and wire.whole_run
-        checker = Crosschecker(
+        return Crosschecker(
             wire, pairing, tolerance_ns, pipelined=log.pipelined, watching=watching, step_ns=step_ns
         )
+
+    try:
+        try:
+            checker = fitted(hasty=True)
+        except HasteError:
+            checker = fitted(hasty=False)
     except AmbiguousError as error:
         draft.set(crosscheck=Crosscheck("ambiguous", tolerance_ns, str(error)))
         return None
@@ -48,7 +55,7 @@ def crosscheck(draft: Draft, wire: Wire, log: HostLog, records: Stream[Records])
 
 def _step_of_delays(wire: Wire, records: Stream[Records]) -> tuple[int, str]:
     """Return by how much rounding alone can lengthen a delay, and which side does that."""
-    wire_ns, log_ns = math.ceil(wire.source.tick_ns), step_of_log(records)
+    wire_ns, log_ns = math.ceil(wire.resolution_ns), step_of_log(records)
     if min(wire_ns, log_ns) >= _COARSE_NS:
         return wire_ns + log_ns, "the recording's and the log's"
     return (log_ns, "the log's") if log_ns > wire_ns else (wire_ns, "the recording's")

@@ -21,6 +21,7 @@ from wiretick.analysis.host_figures import Moments, check_statistics
 from wiretick.analysis.percentiles import Named, tally, whole
 from wiretick.analysis.pieces import remembered
 from wiretick.analysis.records import Records, elapsed, round_trip_ns
+from wiretick.analysis.renumbering import Notebook
 from wiretick.analysis.result import Floats, Pairs, Samples, Stream
 from wiretick.analysis.timing import Clock
 from wiretick.analysis.wire import Wire
@@ -112,6 +113,7 @@ class Crosschecker:
         if self._matched < FEWEST_PAIRS:
             raise AmbiguousError("the log and the recording have too few cycles in common")
         self._shortest_ns = self._limit_ns = 0
+        self._numbers = Notebook()
         if abs(drift_ppm := self._fit.drift_ppm or 0) > IMPOSSIBLE_PPM:
             raise AmbiguousError(
                 f"the recording's intervals are {1 + drift_ppm / 1e6:.4g} times the log's; "
@@ -135,7 +137,7 @@ class Crosschecker:
         unseen, missing, unanswered = _Listing(), _Listing(), _Listing()
         merged = unlogged = silent = longest_silent = 0
         last_missing, bound_ns, has_returns = self._last_cycle, math.inf, False
-        for entry in self._entries(periods.passing(self._pairing.matches())):
+        for entry in self._entries(self._noted(periods)):
             missing.add(entry.missing.cycle)
             merged, unlogged = merged + entry.merged, unlogged + entry.unlogged
             last_missing = int(entry.missing.cycle.max(initial=last_missing))
@@ -152,7 +154,7 @@ class Crosschecker:
                 unseen.add(pairs.cycle[pairs.unseen])
                 unanswered.add(pairs.cycle[entry.records.unanswered])
                 has_returns |= entry.records.receive_ns is not None
-                trips_ns = round_trip_ns(entry.records, pipelined=self._pipelined)
+                trips_ns = pairs.receive_ns + pairs.transmit_ns
                 bound_ns = float(np.fmin.reduce(trips_ns, initial=bound_ns))
         steps = [jump for jump in self._fit.jumps if jump.kind != "unseen"]
         worst_ns = delays.percentile("100") - self._shortest_ns - usual.delay_ns
@@ -174,7 +176,7 @@ class Crosschecker:
             one_way_bound_ns=bound_ns if math.isfinite(bound_ns) else None,
             clock_steps=tuple(ClockStep(s.cycle, round(-s.size_ns)) for s in steps[:LISTED]),
             late_cycles=late.finish(),
-            statistics=periods.check(self._tolerance_ns),
+            statistics=periods.check(self._tolerance_ns, self._wire.resolution_ns),
             coverage=self._matched / self._seen,
             usual_delay_ns=float(usual.delay_ns),
             worst_unseen_ns=float(worst_ns) if unseen.count else None,
@@ -208,7 +210,17 @@ class Crosschecker:
             draft.warn(f"the clocks differ by {drift_ppm / 1e4:.2g} %, which no two crystals do")
 
     def _events(self) -> Iterator[Events]:
+        if self._numbers.usable:
+            return evened(self._numbers.given_to(self._wire.events()))
         return evened(each.events for each in self._pairing.matches() if len(each.events))
+
+    def _noted(self, periods: "_Periods") -> Iterator[Matches]:
+        """Make a pass, and note on the way what would else need one of its own."""
+        for matches in self._pairing.matches():
+            periods.add(matches)
+            if self._pairing.renumbers:
+                self._numbers.add(matches.events)
+            yield matches
 
     def _pairs(self) -> Iterator[Pairs]:
         return (self._describe(entry) for entry in self._entries() if len(entry.records))
@@ -241,9 +253,11 @@ class Crosschecker:
     def _describe(self, entry: Entry) -> Pairs:
         events, records, clock = entry.events, entry.records, self._wire.clock
         transmit_ns = np.rint(entry.delay_ns) - self._shortest_ns
-        slave_ns: Floats = np.full(len(events), np.nan)
-        if events.slave_ticks is not None:
-            slave_ns = np.where(events.slave_ticks < 0, np.nan, clock.to_ns(events.slave_ticks))
+        if events.slave_ticks is None:
+            slave_ns: Floats = np.full(len(events), np.nan)
+        else:
+            slave_ns = clock.to_ns(events.slave_ticks)
+            slave_ns[slave_ns < 0] = np.nan
         return Pairs(
             records.cycle,
             clock.time_ns(events.ticks),
@@ -292,27 +306,25 @@ class _Periods:
         self._host, self._wire = Moments(), Moments()
         self._alike = True
         """Both sides hold the same periods, since neither has lost any."""
+        self._last_ticks = self._last_ns = np.empty(0, np.int64)
 
-    def passing(self, stream: Iterator[Matches]) -> Iterator[Matches]:
-        """Yield a whole pass, and count its periods on the way."""
-        last_ticks = last_ns = np.empty(0, np.int64)
-        for matches in stream:
-            events, records = matches.events, matches.records
-            kept = slice(*np.searchsorted(records.cycle, self._cycles))
-            lost = records.lost_before[kept][0 if len(last_ns) else 1 :].any()
-            self._alike &= not (lost or (events.after_gap and len(last_ticks)))
-            if self._alike:
-                ticks = events.ticks[slice(*np.searchsorted(events.ticks, self._ticks))]
-                ticks = np.append(last_ticks, ticks)
-                send_ns = np.append(last_ns, records.send_ns[kept])
-                self._wire.add(self._clock.to_ns(np.diff(ticks)))
-                self._host.add(np.diff(send_ns).astype(np.float64))
-                last_ticks, last_ns = ticks[-1:], send_ns[-1:]
-            yield matches
+    def add(self, matches: Matches) -> None:
+        """Take the next stretch."""
+        events, records = matches.events, matches.records
+        kept = slice(*np.searchsorted(records.cycle, self._cycles))
+        lost = records.lost_before[kept][0 if len(self._last_ns) else 1 :].any()
+        self._alike &= not (lost or (events.after_gap and len(self._last_ticks)))
+        if self._alike:
+            ticks = events.ticks[slice(*np.searchsorted(events.ticks, self._ticks))]
+            ticks = np.append(self._last_ticks, ticks)
+            send_ns = np.append(self._last_ns, records.send_ns[kept])
+            self._wire.add(self._clock.to_ns(np.diff(ticks)))
+            self._host.add(np.diff(send_ns).astype(np.float64))
+            self._last_ticks, self._last_ns = ticks[-1:], send_ns[-1:]
 
-    def check(self, tolerance_ns: int) -> StatisticsCheck | None:
+    def check(self, tolerance_ns: int, resolution_ns: float) -> StatisticsCheck | None:
         """Compare them."""
         ours, theirs = self._wire.stats(), self._host.stats()
         if not self._alike or ours is None or theirs is None:
             return None
-        return check_statistics(theirs, ours, tolerance_ns, float(self._clock.tick_ns))
+        return check_statistics(theirs, ours, tolerance_ns, resolution_ns)

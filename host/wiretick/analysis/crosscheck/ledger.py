@@ -94,17 +94,18 @@ class Ledger:
     def _enter(self, matches: Matches, last_cycle: int) -> Entry:
         self._watching &= matches.sure and not matches.events.after_gap
         events, records = matches.pairs()
-        rows = matches.record_of[matches.record_of != NONE]
         delay_ns = self._delay_ns(events, records)
         missing, merged = matches.records[:0], 0
-        if len(rows) < len(matches.records):
+        if len(records) < len(matches.records):
+            rows = tagged = matches.record_of.compress(matches.record_of != NONE)
             if len(rows) and self._may_merge:
                 rows = self._first_of_merged(events, matches.records, rows, delay_ns)
-            records = matches.records[rows]
-            delay_ns = self._delay_ns(events, records)
+            if not np.array_equal(rows, tagged):
+                records = matches.records[rows]
+                delay_ns = self._delay_ns(events, records)
             missing, merged = self._sort_out(matches.records, rows, events, delay_ns, last_cycle)
         unlogged = self._count_unlogged(matches)
-        if len(rows):
+        if len(events):
             self._watching, self._last = True, (events[-1:], records[-1:])
         return Entry(events, records, delay_ns, missing, merged, unlogged)
 
@@ -112,16 +113,16 @@ class Ledger:
         self, events: Events, records: Records, rows: Int64s, delay_ns: Floats
     ) -> Int64s:
         """Of frames that merge, the first makes the edge, but the tag names the last."""
-        dead_ns: Floats = np.full(len(rows), float(UNKNOWN_DEAD_NS))
-        if events.dead_ticks is not None:
-            dead_ns = self._origins.wire.to_ns(events.dead_ticks)
         floor = np.append(-1, rows[:-1])
         free = np.flatnonzero(rows - floor > 1)
+        dead_ns: Floats = np.full(len(free), float(UNKNOWN_DEAD_NS))
+        if events.dead_ticks is not None:
+            dead_ns = self._origins.wire.to_ns(events.dead_ticks[free])
         rows, answered, failed = rows.copy(), records.answered, records.unanswered
-        for index in free.tolist():
+        for index, longest_ns in zip(free.tolist(), dead_ns.tolist(), strict=True):
             around_ns = median(delay_ns[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1])
             early_ns, row = around_ns - delay_ns[index], rows[index]
-            if early_ns > dead_ns[index] + self._tolerance_ns:
+            if early_ns > longest_ns + self._tolerance_ns:
                 continue
             while early_ns > 0 and row - 1 > floor[index] and not failed[row - 1]:
                 apart_ns = records.ticks[row] - records.ticks[row - 1]
@@ -139,8 +140,13 @@ class Ledger:
         """Return those of the records without an event that are missing, and how many merged."""
         alone = np.ones(len(records), np.bool_)
         alone[rows] = False
-        lone = records[alone]
-        following = np.searchsorted(rows, np.flatnonzero(alone))
+        lone_rows = np.flatnonzero(alone)
+        lone, following = records[lone_rows], np.searchsorted(rows, lone_rows)
+        # Only the pairs beside them matter.
+        beside = np.unique(np.append(following - 1, following))
+        beside = beside[(beside >= 0) & (beside < len(rows))]
+        rows, events, delay_ns = rows[beside], events[beside], delay_ns[beside]
+        following = np.searchsorted(rows, lone_rows)
         watched = (following > 0) | self._watching
         merged = np.zeros(len(lone), np.bool_)
         paired, before = records[rows], following - 1

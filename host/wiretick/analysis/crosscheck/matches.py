@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from wiretick.analysis.events import NONE, Events
 from wiretick.analysis.pieces import Cursor
 from wiretick.analysis.records import Records
+from wiretick.analysis.result import Bools
 from wiretick.data import Int64s
 
 
@@ -27,10 +29,20 @@ class Matches:
 
     def pairs(self) -> tuple[Events, Records]:
         """Return the events and records that have a partner."""
+        return self._pairs
+
+    @cached_property
+    def _pairs(self) -> tuple[Events, Records]:
         paired = self.record_of != NONE
         if len(self.events) == len(self.records) and paired.all():
             return self.events, self.records
-        return self.events[paired], self.records[self.record_of[paired]]
+        return self.events[paired], self.records[self.has_event()]
+
+    def has_event(self) -> Bools:
+        """Return which records have a partner."""
+        taken = np.zeros(len(self.records) + 1, np.bool_)  # the last is for `NONE`
+        taken[self.record_of] = True
+        return taken[:-1]
 
 
 def only_records(records: Records, like: Events, *, sure: bool = True) -> Matches:
@@ -47,8 +59,12 @@ def match_by_number(
     for piece in events:
         while len(piece):
             wanted = piece.cycle + lag if piece.key is None else piece.key
-            at_hand = log.fill(len(piece))
-            taken = log.take(int(np.searchsorted(at_hand.cycle, wanted[-1], "right")))
+            parts: list[Records] = []
+            while not parts or not (
+                len(log.rows) or log.ended or sum(map(len, parts)) >= len(piece)
+            ):
+                parts.append(log.take(int(np.searchsorted(log.fill(1).cycle, wanted[-1], "right"))))
+            taken = parts[0].then(*parts[1:])
             count = len(piece)
             if not len(log.rows) and not log.ended:
                 count = int(np.searchsorted(wanted, taken.cycle[-1], "right"))
@@ -62,6 +78,12 @@ def _rows_of(wanted: Int64s, numbers: Int64s) -> Int64s:
     """Find each number's row. One that is absent or repeats gets `NONE`."""
     if np.array_equal(wanted, numbers):
         return np.arange(len(wanted))
+    if len(numbers) and (span := int(numbers[-1] - numbers[0]) + 1) <= 2 * len(numbers):
+        table = np.full(span + 2, NONE)  # a table is far quicker than a search
+        table[numbers - (numbers[0] - 1)] = np.arange(len(numbers))
+        rows: Int64s = table.take(wanted - (numbers[0] - 1), mode="clip")
+        rows[1:][wanted[1:] <= wanted[:-1]] = NONE
+        return rows
     rows = np.searchsorted(numbers, wanted)
     found = rows < len(numbers)
     found[found] = numbers[rows[found]] == wanted[found]
@@ -77,6 +99,12 @@ def with_host_numbers(stream: Iterable[Matches], first_lag: int) -> Iterator[Mat
         if not len(events):
             yield matches
             continue
+        if matches.record_of.min() != NONE:
+            cycle = matches.records.cycle.take(matches.record_of)
+            if highest is None or cycle[0] >= highest:
+                lag, highest = int(cycle[-1] - events.cycle[-1]), int(cycle[-1])
+                yield replace(matches, events=events.but(cycle=cycle))
+                continue
         paired = np.flatnonzero(matches.record_of != NONE)
         numbers = matches.records.cycle[matches.record_of[paired]]
         lags = np.append(lag, numbers - events.cycle[paired])
@@ -95,6 +123,9 @@ def from_cycle(stream: Iterable[Matches], first: int) -> Iterator[Matches]:
     for matches in stream:
         events = int(np.searchsorted(matches.events.cycle, first))
         records = int(np.searchsorted(matches.records.cycle, first))
+        if len(matches) and not (events or records):
+            yield matches
+            continue
         record_of = np.maximum(matches.record_of[events:] - records, NONE)
         rest = Matches(matches.events.after(events), matches.records[records:], record_of)
         if len(rest):

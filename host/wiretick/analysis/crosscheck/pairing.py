@@ -1,5 +1,6 @@
 """Decides which event belongs to which record, and refuses to guess."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -13,6 +14,7 @@ from wiretick.analysis.crosscheck.tracker import Lock, Tracker
 from wiretick.analysis.events import NONE
 from wiretick.analysis.pieces import head, remembered
 from wiretick.analysis.records import Records
+from wiretick.analysis.resolution import coarse_step
 from wiretick.analysis.result import Stream
 from wiretick.analysis.wire import Wire
 
@@ -23,18 +25,24 @@ FEWEST_PAIRS = 4
 _PATTERN_LENGTHS = (1024, 128, 32768)
 """A short pattern is found between two slips of the numbering, and a long one under much noise.
 The usual one comes first (empirical)."""
+_CLEAR_START = 1 << 18
+"""So many pairs that confirm it, with under an eighth as many rows left over, are a clear start."""
+_VOTERS = 4096
+"""After it, so many pairs of each piece vote. A whole piece would say the same at more cost."""
 _STEP_SAMPLE, _FEWEST_FOR_STEP = 1024, 64
 """The step of the log's clock is the common divisor of its first intervals. More than 64 share
 none by chance."""
 _COARSEST_STEP_NS = 1000
 """Logs mostly count in microseconds at worst. A larger divisor may be the period of one without
 jitter, so it needs proof."""
-_FEWEST_STEPS, _STEPS_IN_PERIOD = 0.005, 4
-"""The proof: it is well under the period, and this share of the intervals is one step off."""
 
 
 class AmbiguousError(Exception):
     """The log and the recording cannot be paired. The text says why."""
+
+
+class HasteError(Exception):
+    """The rest of the run does not bear out a pairing that was chosen by its start."""
 
 
 @dataclass(frozen=True)
@@ -55,34 +63,40 @@ class _Trial:
     """Events amid which the pairing could not be kept."""
     votes: evidence.Evidence
     first_lag: int
+    epoch: int | None = None
+    """That of the latest pair."""
+    whole: bool = True
 
 
-def pair(wire: Wire, records: Stream[Records], *, numbered: bool) -> Pairing:
-    """Pair by number where the jitter does not refute it, and else by the pattern of intervals."""
-    return _Pairer(wire, records, numbered).pair()
+def pair(wire: Wire, records: Stream[Records], *, numbered: bool, hasty: bool = False) -> Pairing:
+    """Pair by number where the jitter does not refute it, and else by the pattern of intervals.
+
+    If `hasty`, a long run with a clear start is not read to its end. The first whole pass over the
+    matches then checks the rest, and may raise `HasteError`.
+    """
+    return _Pairer(wire, records, numbered, hasty).pair()
 
 
 def step_of_log(records: Stream[Records]) -> int:
     """Return the step in which the log's clock counts, in nanoseconds."""
     sample = head(records(), _STEP_SAMPLE)
     assert sample is not None
-    intervals = np.diff(sample.send_ns)
-    if len(sample) <= _FEWEST_FOR_STEP or not (step_ns := int(np.gcd.reduce(intervals))):
-        return 1
-    jitters = np.abs(intervals - np.sort(intervals)[len(intervals) // 2]) == step_ns
-    coarse = jitters.mean() > _FEWEST_STEPS and _STEPS_IN_PERIOD * step_ns <= intervals.mean()
-    return step_ns if step_ns <= _COARSEST_STEP_NS or coarse else 1
+    step_ns = int(np.gcd.reduce(np.diff(sample.send_ns)))
+    if len(sample) > _FEWEST_FOR_STEP and 1 < step_ns <= _COARSEST_STEP_NS:
+        return step_ns
+    return math.ceil(coarse_step(sample.ticks))
 
 
 class _Pairer:
-    def __init__(self, wire: Wire, records: Stream[Records], numbered: bool) -> None:
+    def __init__(self, wire: Wire, records: Stream[Records], numbered: bool, hasty: bool) -> None:
+        self._hasty = hasty
         self._wire = wire
         self._records = records
         self._numbered = numbered
         self._tick_ns = float(wire.source.tick_ns)
         assert wire.grid is not None
         self._period_ns = wire.grid.period * self._tick_ns
-        self._resolution_ns = max(self._tick_ns, step_of_log(records))
+        self._resolution_ns = max(wire.resolution_ns, step_of_log(records))
 
     def pair(self) -> Pairing:
         wire, method = self._wire, self._method()
@@ -91,7 +105,7 @@ class _Pairer:
             by_number = self._by_number(0)
             trial = self._try(by_number)
             if trial.pairs >= FEWEST_PAIRS and trial.votes.confirms and not self._may_wrap(trial):
-                return Pairing(method, by_number)
+                return Pairing(method, self._verified(by_number, trial))
             if method == "frame" and trial.pairs >= FEWEST_PAIRS and not trial.votes.refutes:
                 return Pairing(method, by_number)
         if (found := self._align()) is not None:
@@ -144,6 +158,13 @@ class _Pairer:
             stamps = ((each.ticks, each.cycle) for each in self._records())
             return pattern.slots(stamps, 1, self._period_ns)
 
+        def start(stream: Stream[pattern.Slots]) -> Stream[pattern.Slots]:
+            return lambda: iter(filter(None, [head(stream(), _CLEAR_START)]))
+
+        # Mostly the two begin together, and then neither need be read to its end.
+        near = start(wire), start(host), _PATTERN_LENGTHS[0], self._resolution_ns
+        if self._hasty and (found := pattern.align(*near)):
+            return found
         tries = (
             pattern.align(wire, host, length, self._resolution_ns, spikes=spikes)
             for length in _PATTERN_LENGTHS
@@ -174,26 +195,48 @@ class _Pairer:
                 f"the log matches only a part of the recording: {trial.lost:,} events fit no "
                 "record; measure that part with --from and --to"
             )
+        matches = self._verified(matches, trial)
         if method != "pattern" or not self._numbered:
             return Pairing(method, matches)
         renumbered = remembered(lambda: with_host_numbers(matches(), trial.first_lag))
         return Pairing(method, renumbered, renumbers=True)
 
     def _try(self, stream: Stream[Matches]) -> _Trial:
-        pairs = unpaired = lost = first_lag = 0
-        votes = evidence.Evidence()
-        epoch = None
+        trial = _Trial(0, 0, 0, evidence.Evidence(), 0)
         for matches in stream():
-            events, records = matches.pairs()
-            if len(events) and not pairs:
-                first_lag = int(records.cycle[0] - events.cycle[0])
-            pairs += len(events)
-            unpaired += len(matches.events) + len(matches.records) - 2 * len(events)
-            # After a reset of the instrument, the measurement is invalid as it is.
-            epoch = matches.events.epoch if epoch is None or len(events) else epoch
-            if not matches.sure and matches.events.epoch == epoch:
-                lost += int(np.count_nonzero(matches.record_of == NONE))
-            votes += evidence.weigh_pairs(
-                events.ticks, records.ticks, records.cycle, self._tick_ns, self._resolution_ns
-            )
-        return _Trial(pairs, unpaired, lost, votes, first_lag)
+            trial = self._with(trial, matches, slice(None))
+            clear = trial.votes.confirms and not trial.lost and not self._may_wrap(trial)
+            if self._hasty and clear and trial.pairs >= max(_CLEAR_START, 8 * trial.unpaired):
+                return replace(trial, whole=False)
+        return trial
+
+    def _verified(self, stream: Stream[Matches], start: _Trial) -> Stream[Matches]:
+        """Finish a trial that was cut short, on the way of the first whole pass."""
+        done = start.whole
+
+        def matches() -> Iterator[Matches]:
+            nonlocal done
+            trial = _Trial(0, 0, 0, evidence.Evidence(), 0)
+            for each in stream():
+                trial = trial if done else self._with(trial, each, slice(_VOTERS))
+                yield each
+            if not done and (trial.lost or not trial.votes.confirms):
+                raise HasteError
+            done = True
+
+        return matches
+
+    def _with(self, trial: _Trial, matches: Matches, voters: slice) -> _Trial:
+        events, records = matches.pairs()
+        first_lag, lost = trial.first_lag, trial.lost
+        if len(events) and not trial.pairs:
+            first_lag = int(records.cycle[0] - events.cycle[0])
+        unpaired = len(matches.events) + len(matches.records) - 2 * len(events)
+        # After a reset of the instrument, the measurement is invalid as it is.
+        epoch = matches.events.epoch if trial.epoch is None or len(events) else trial.epoch
+        if not matches.sure and matches.events.epoch == epoch:
+            lost += int(np.count_nonzero(matches.record_of == NONE))
+        stamps = events.ticks[voters], records.ticks[voters], records.cycle[voters]
+        votes = trial.votes + evidence.weigh_pairs(*stamps, self._tick_ns, self._resolution_ns)
+        pairs = trial.pairs + len(events)
+        return _Trial(pairs, trial.unpaired + unpaired, lost, votes, first_lag, epoch)

@@ -28,16 +28,17 @@ class _Outline:
     @classmethod
     def of(cls, matches: Matches) -> "_Outline":
         events, has_record = matches.events, matches.record_of != NONE
-        has_event = np.zeros(len(matches.records), np.bool_)
-        has_event[matches.record_of[has_record]] = True
+        has_event = matches.has_event()
         paired = zlib.compress(np.packbits(np.append(has_record, has_event)).tobytes(), 1)
         counts = len(events), len(has_event)
         return cls(*counts, paired, matches.sure, events.after_gap, events.epoch)
 
     def filled(self, wire: Cursor[Events], log: Cursor[Records]) -> Matches:
         bits = np.unpackbits(np.frombuffer(zlib.decompress(self.paired), np.uint8)).view(np.bool_)
-        record_of = np.full(self.events, NONE)
-        record_of[bits[: self.events]] = np.flatnonzero(bits[self.events :])
+        record_of = rows = np.flatnonzero(bits[self.events :])
+        if len(rows) < self.events:
+            record_of = np.full(self.events, NONE)
+            record_of[bits[: self.events]] = rows
         events = wire.read(self.events).but(after_gap=self.after_gap, epoch=self.epoch)
         return Matches(events, log.read(self.records), record_of, self.sure)
 

@@ -1,5 +1,6 @@
 """Splits each late cycle into the stages between its deadline and its frame's return."""
 
+import functools
 import math
 from collections.abc import Mapping
 
@@ -43,9 +44,12 @@ class LateCycleFinder:
     def add(self, pairs: Pairs) -> None:
         """Take one piece."""
         times, stages = stage_times(pairs), list(self._medians)
-        excess = np.stack([np.fmax(times[stage] - self._medians[stage], 0) for stage in stages])
-        late = np.flatnonzero((excess > self._tolerance_ns).any(axis=0))
-        blamed, total = excess[:, late].argmax(axis=0), excess[:, late].sum(axis=0)
+        over = (times[stage] > self._medians[stage] + self._tolerance_ns for stage in stages)
+        late = np.flatnonzero(functools.reduce(np.logical_or, over))
+        excess = np.stack(
+            [np.fmax(times[stage][late] - self._medians[stage], 0) for stage in stages]
+        )
+        blamed, total = excess.argmax(axis=0), excess.sum(axis=0)
         self._counts += np.bincount(blamed, minlength=len(stages))
         for index in np.argsort(-total, kind="stable")[:WORST].tolist():
             row = late[index]

@@ -2,18 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
-from wiretick.analysis.result import Analysis, Cycles, Floats, HostCycles, Pairs
+from wiretick.analysis.result import Analysis, Cycles, Floats, HostCycles, Pairs, Samples, Stream
 from wiretick.analysis.views import series
 from wiretick.analysis.views.heat import Heat
 from wiretick.analysis.views.persistence import Overlay, Sweeps, within
 from wiretick.analysis.views.waveforms import Cutter, Cutting
 from wiretick.data import Chunk, Edges, Int64s, Source
+from wiretick.data.passes import ahead, side_by_side
 from wiretick.data.summary import Window, WorstCycle
 
 STAGES = ("wakeup_ns", "compute_ns", "transmit_ns", "slave_ns", "receive_ns")
@@ -66,24 +68,38 @@ def build_views(analysis: Analysis) -> Views:
     figures = (series.best_timing(summary).worst_cycles or ())[:_MOST_WORST_CYCLES]
     worst = tuple(map(CycleView, figures))
 
-    def pieces() -> Iterator[Cycles]:
-        for piece in stream():
-            if "period" in heat and summary.nominal_period_ns:
-                heat["period"].add(piece.time_ns, piece.period_ns - summary.nominal_period_ns)
-            yield piece
+    def count_periods(piece: Cycles) -> None:
+        if "period" in heat and summary.nominal_period_ns:
+            heat["period"].add(piece.time_ns, piece.period_ns - summary.nominal_period_ns)
 
-    persistence = _overlay(analysis, pieces(), worst)
+    def count_margins(samples: Samples) -> None:
+        heat["margin"].add(samples.time_ns, samples.value_ns)
+
+    def count_pairs(pairs: Pairs) -> None:
+        _note_stages(worst, pairs, pairs.time_ns, [view.figures.time_ns for view in worst])
+        if "delay" in heat:
+            heat["delay"].add(pairs.time_ns, pairs.transmit_ns)
+
+    def note_host(host: HostCycles) -> None:
+        _note_stages(worst, host, host.cycle, [view.figures.cycle for view in worst])
+
+    readers: list[tuple[Stream[Any], Callable[[Any], None]]] = [(stream, count_periods)]
     if "margin" in heat:
-        for samples in analysis.samples["sync0.margin_ns"]():
-            heat["margin"].add(samples.time_ns, samples.value_ns)
+        readers.append((analysis.samples["sync0.margin_ns"], count_margins))
     if analysis.pairs:
-        for pairs in analysis.pairs():
-            _note_stages(worst, pairs, pairs.time_ns, [view.figures.time_ns for view in worst])
-            if "delay" in heat:
-                heat["delay"].add(pairs.time_ns, pairs.transmit_ns)
+        readers.append((analysis.pairs, count_pairs))
     elif analysis.host and clock == "internal":
-        for host in analysis.host():
-            _note_stages(worst, host, host.cycle, [view.figures.cycle for view in worst])
+        readers.append((analysis.host, note_host))
+
+    def pieces() -> Iterator[Cycles]:
+        for number, piece in side_by_side(*(each() for each, _ in readers)):
+            readers[number][1](piece)
+            if number == 0:
+                yield piece
+
+    persistence = _overlay(analysis, cycles := ahead(pieces()), worst)
+    for _ in cycles:
+        pass
     return Views(persistence, heat, worst)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wiretick.analysis.result import Distribution, Floats
+from wiretick.analysis.views import kernel
 from wiretick.analysis.views.scale import Scale
 from wiretick.data import Int64s
 from wiretick.data.summary import Window
@@ -20,14 +21,8 @@ class Heat:
         self.scale = Scale.holding([series], tick_ns)
         columns = np.clip(series.counts.sum() // _VALUES_PER_COLUMN, 60, _MOST_COLUMNS)
         self.counts = np.zeros((_ROWS, columns))
+        self._bounds = self.scale.value(np.arange(1, _ROWS) / _ROWS)
 
     def add(self, time_ns: Int64s, value_ns: Floats) -> None:
         """Count each value. A NaN is left out."""
-        known = ~np.isnan(value_ns)
-        if not known.all():
-            time_ns, value_ns = time_ns[known], value_ns[known]
-        rows, columns = self.counts.shape
-        row = (self.scale.place(value_ns) * rows).clip(0, rows - 1).astype(np.intp)
-        column = (self.time.place(time_ns) * columns).clip(0, columns - 1).astype(np.intp)
-        cells = np.bincount(row * columns + column, minlength=self.counts.size)
-        self.counts += cells.reshape(rows, columns)
+        kernel.heat(self.counts, self._bounds, (self.time.low, self.time.high), time_ns, value_ns)

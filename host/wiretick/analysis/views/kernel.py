@@ -10,6 +10,8 @@ from wiretick.analysis.result import Bools, Floats
 from wiretick.data import Int64s
 from wiretick.native import ArrayOf, Library, members
 
+HEAT_ROWS = 128
+
 _BIN = np.dtype(members(np.float64, "count low high"))
 _INTS, _REALS, _FLAGS = ArrayOf(np.int64), ArrayOf(np.float64), ArrayOf(np.bool_)
 _SIZE = c_size_t
@@ -20,6 +22,7 @@ _LIBRARY = Library(
     add=(_SIZE, ArrayOf(_BIN), c_double, c_double, _REALS, _REALS, _INTS, _SIZE, _INTS),
     group=(_SIZE, _REALS, _SIZE, c_double, _INTS),
     assign=(_SIZE, _INTS, _INTS, _SIZE, _INTS, _FLAGS, _SIZE, c_bool, c_double, _INTS, _REALS),
+    heat=(None, _REALS, _SIZE, _REALS, c_double, c_double, _INTS, _REALS, _SIZE),
     levels=(None, _INTS, _SIZE, _INTS, _FLAGS, _SIZE, c_bool, _FLAGS),
 )
 
@@ -70,3 +73,14 @@ def levels(starts: Int64s, edges: Int64s, rising: Bools, level: bool) -> Bools:
     moves = _typed(edges, np.int64), _typed(rising, np.bool_), len(edges)
     _LIBRARY.levels(_typed(starts, np.int64), len(starts), *moves, level, result)
     return result
+
+
+def heat(
+    cells: Floats, bounds: Floats, span: tuple[float, float], times: Int64s, values: Floats
+) -> None:
+    """Count values in a grid whose rows meet at `bounds`, and whose columns share out `span`."""
+    rows, columns = cells.shape
+    padded = np.full(HEAT_ROWS, np.nan)  # no value is at or above a NaN
+    padded[:rows] = -np.inf, *bounds
+    points = _typed(times, np.int64), _typed(values, np.float64), len(values)
+    _LIBRARY.heat(cells, columns, padded, span[0], columns / (span[1] - span[0]), *points)
