@@ -93,20 +93,24 @@ def test_a_few_missed_cycles_are_chance_and_many_are_not():
 
 
 @pytest.mark.parametrize(
-    ("missed", "failed"),
+    ("period_ns", "missed", "fails"),
     [
-        (range(500, 18_000, 1400), ["missed cycles"]),
-        (range(500, 513), []),
-        (range(500, 630, 10), []),
-        (range(500, 18_000, 4000), []),
+        (PERIOD_NS, [500, 2100, 4700, 9100, 9900, 13_300, 17_777], True),
+        (PERIOD_NS, [500, 2100, 4700, 9100, 17_777], False),
+        (PERIOD_NS, range(500, 520), False),
+        (PERIOD_NS, range(500, 530), True),
+        (PERIOD_NS // 8, range(500, 600), False),
+        (PERIOD_NS // 8, range(500, 740), True),
+        (PERIOD_NS, [*range(500, 520), *range(7000, 7020), *range(9100, 9120)], True),
     ],
 )
-def test_after_clean_nights_many_stalls_fail_and_one_as_long_does_not(tmp_path, missed, failed):
+def test_after_clean_nights_many_stalls_or_a_long_one_fail(tmp_path, period_ns, missed, fails):
     def night(missed):
-        np.save(tmp_path / "night.npy", np.delete(np.arange(20_000), list(missed)) * PERIOD_NS)
+        np.save(tmp_path / "night.npy", np.delete(np.arange(20_000), list(missed)) * period_ns)
         return wiretick.analyze(tmp_path / "night.npy").summary.to_dict()
 
-    assert failures(night(missed), [night(())] * 8) == failed
+    failed = failures(night(missed), [night(())] * 8)
+    assert ("missed cycles" in failed) == bool(failed) == fails
 
 
 def test_merged_cycles_count_among_the_deadlines():

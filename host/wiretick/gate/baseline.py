@@ -5,17 +5,28 @@ differ significantly. Each figure's logarithm is held to a one-sided prediction 
 baseline's nights, and the figures share one budget of false alarms.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import exp, log, sqrt
 from statistics import NormalDist, fmean, median, stdev
 
 from wiretick.gate import student
 from wiretick.gate.metrics import LEAST_GROWTH, Reading, Summary, readings
+from wiretick.gate.metrics import LEAST_NIGHTS as LEAST_NIGHTS
+from wiretick.gate.novelties import judge_findings, judge_outliers
+from wiretick.gate.summary_paths import number_at
+from wiretick.gate.sync0_room import judge_room
 from wiretick.gate.verdict import Item, Result
+from wiretick.units import counted
 
-LEAST_NIGHTS = 5
 FALSE_ALARMS = 0.005
+"""For the prediction bounds. As much again is left for single stalls, outliers and findings."""
+_CHANCE_BURSTS = 2
+"""A rate fails only if it is too high without its largest bursts, which any night may have."""
+_LONG_BURST_NS, _LONG_BURST_CYCLES = 25_000_000, 16
+_BURST_GROWTH = 150
+"""One burst fails by itself if it is long, and this many times the largest of the earlier ones
+divided by the number of nights. Stalls have heavy tails, so a tenfold record is no rarity."""
 _USELESS_BOUND = 10
 """To stay within a bound that is this many times the worst earlier night is no pass."""
 _EVERY_CYCLE = 10**6
@@ -28,63 +39,114 @@ def compare(summary: Summary, baseline: Sequence[Summary], *, required: bool = F
 
     If `required`, being able to judge none is `INVALID`: a pass would claim what nobody checked.
     """
-    items = _compare(summary, baseline)
-    if required and all(item.result is Result.SKIPPED for item in items):
-        items[0] = replace(items[0], result=Result.INVALID)
-    return items
-
-
-def _compare(summary: Summary, baseline: Sequence[Summary]) -> list[Item]:
+    others: list[Item] = []
     if len(baseline) < LEAST_NIGHTS:
-        return [_skipped("baseline", _too_little(len(baseline)))]
-    tonight, nights = readings(summary), [readings(night) for night in baseline]
-    if not tonight:
-        return [_skipped("baseline", "the run has too few cycles to compare")]
-    items: dict[str, Item] = {}
+        items = [Item.too_little_history("baseline", len(baseline), LEAST_NIGHTS)]
+    elif not (tonight := readings(summary)):
+        items = [_skipped("baseline", "the run has too few cycles to compare")]
+    else:
+        risk = FALSE_ALARMS / (len(tonight) + 1)
+        period_ns = number_at(summary, "nominal_period_ns") or _LONG_BURST_NS
+        long_burst = max(_LONG_BURST_CYCLES, _LONG_BURST_NS / max(period_ns, 1))
+        items = list(_figures(tonight, list(map(readings, baseline)), risk, long_burst))
+        items += judge_room(summary, baseline, risk)
+        others = [*judge_outliers(summary, baseline), *judge_findings(summary, baseline)]
+    # That nothing is new does not show that nothing is worse.
+    unjudged = all(item.result is Result.SKIPPED for item in items)
+    if required and unjudged and not any(item.result is Result.FAIL for item in others):
+        items[0] = replace(items[0], result=Result.INVALID)
+    return items + others
+
+
+def _figures(
+    tonight: dict[str, Reading], nights: list[dict[str, Reading]], risk: float, long_burst: float
+) -> Iterator[Item]:
     for name in dict.fromkeys(name for night in (tonight, *nights) for name in night):
         history = [night[name] for night in nights if name in night]
-        if name not in tonight:
-            items[name] = _skipped(name, "this run lacks it, or has too few samples of it")
+        if (now := tonight.get(name)) is None:
+            yield _skipped(name, "this run lacks it, or has too few samples of it")
         elif len(history) < LEAST_NIGHTS:
-            items[name] = _skipped(name, _too_little(len(history)))
+            yield Item.too_little_history(name, len(history), LEAST_NIGHTS)
+        elif now.is_rate:
+            yield _judge_rate(name, now, history, risk, long_burst)
+        elif now.of and not _grew(tonight[now.of], [n[now.of] for n in nights if now.of in n]):
+            yield _judge(name, now, history, risk, excuse="the tail itself has not grown")
         else:
-            whole = tonight[name].of
-            counts = not whole or _grew(tonight[whole], [n[whole] for n in nights if whole in n])
-            items[name] = _judge(name, tonight[name], history, FALSE_ALARMS / len(tonight), counts)
-    return list(items.values())
+            yield _judge(name, now, history, risk)
 
 
-def _judge(name: str, now: Reading, history: list[Reading], risk: float, counts: bool) -> Item:
+@dataclass(frozen=True)
+class _Prediction:
+    """What the earlier nights lead one to expect of a figure."""
+
+    nights: int
+    typical: float
+    bound: float
+    useless: bool
+
+
+def _predict(
+    now: Reading, history: list[Reading], risk: float, *, independent: bool = False
+) -> _Prediction:
+    """`independent` events scatter as counts do, which needs no allowance for a short history."""
     usual = _without_freaks(history)
     levels = [reading.level for reading in usual]
     scatter, counting = stdev(levels), median(reading.least_sd() for reading in usual)
     # A run that is shorter than the baseline's scatters more, by at most this factor.
     shorter = max(1.0, median(reading.samples for reading in usual) / now.samples)
-    widening, t = sqrt(shorter + 1 / len(usual)), student.critical(risk, len(usual) - 1)
-    margin = t * max(scatter, counting) * widening
+    t = student.critical(risk, len(usual) - 1)
+    z = -NormalDist().inv_cdf(risk) if independent else t
+    margin = max(t * scatter, z * counting) * sqrt(shorter + 1 / len(usual))
     typical = median(reading.value for reading in usual)
     bound = _bound(now, fmean(levels), margin, typical)
-    figures = f"{now.spell()}, against {now.spell(typical)} in {len(usual)} earlier runs"
-    message = f"{figures}; the bound is {now.spell(bound)}"
-    if len(usual) < len(history):
-        message += f" ({len(history) - len(usual)} far worse than the rest left out)"
-    # One stall may miss many cycles. Separate stalls scatter as counts do, which is known, and
-    # needs no allowance for a short history.
-    closer = max(t * scatter, -NormalDist().inv_cdf(risk) * counting) * widening
-    most_stalls = _bound(now, fmean(levels), closer, typical) * now.samples / _EVERY_CYCLE
-    if now.value <= bound and now.stalls > max(most_stalls, 0):
-        message = f"{figures}; they came in at least {now.stalls} separate stalls"
-        return Item(
-            "baseline", name, Result.FAIL, f"{message}, and the bound is {int(most_stalls)}"
-        )
-    if now.value > bound and not counts:
-        message += ", but the tail itself has not grown"
-    if now.value > bound and counts:
-        return Item("baseline", name, Result.FAIL, message)
     erratic = scatter >= counting and fmean(levels) + margin > max(levels) + log(_USELESS_BOUND)
-    if erratic or (now.is_rate and bound >= _EVERY_CYCLE):
-        return _skipped(name, f"{figures}, which differ too much to tell anything")
+    return _Prediction(
+        len(usual), typical, bound, erratic or (now.is_rate and bound >= _EVERY_CYCLE)
+    )
+
+
+def _judge(name: str, now: Reading, history: list[Reading], risk: float, excuse: str = "") -> Item:
+    expected = _predict(now, history, risk)
+    figures = _beside(now, expected)
+    message = f"{figures}; the bound is {now.spell(expected.bound)}"
+    if expected.nights < len(history):
+        message += f" ({len(history) - expected.nights} far worse than the rest left out)"
+    if now.value > expected.bound:
+        if not excuse:
+            return Item("baseline", name, Result.FAIL, message)
+        message += f", but {excuse}"
+    if expected.useless:
+        return _skipped(name, f"{figures}, which differ too much among themselves to give a bound")
     return Item("baseline", name, Result.PASS, message)
+
+
+def _judge_rate(
+    name: str, now: Reading, history: list[Reading], risk: float, long_burst: float
+) -> Item:
+    """Three things can be wrong: the count, the number of episodes, and the largest of them."""
+    expected = _predict(now, history, risk)
+    rest = now.with_count(now.count - sum(now.bursts[:_CHANCE_BURSTS]))
+    excuse = "without its two largest bursts it is within that" * (rest.value <= expected.bound)
+    item = _judge(name, now, history, risk, excuse)
+    if item.result is Result.FAIL or not now.bursts:
+        return item
+
+    earlier = [night.with_count(night.most_stalls) for night in history]
+    rate = _predict(now.with_count(now.stalls), earlier, risk, independent=True).bound
+    most_stalls = max(int(rate * now.samples / _EVERY_CYCLE), 0)
+    largest = max(night.bursts[0] if night.bursts else night.count for night in history)
+    most_at_once = int(max(long_burst - 1, largest * max(_BURST_GROWTH / len(history), 2)))
+    if now.stalls > most_stalls:
+        why = f"at least {counted(now.stalls, 'separate episode')}, and the bound is {most_stalls}"
+    elif now.bursts[0] > most_at_once:
+        why = f"a burst of {now.bursts[0]:,} or more, and the bound is {most_at_once:,}"
+    else:
+        return item
+    return Item("baseline", name, Result.FAIL, f"{_beside(now, expected)}; they came in {why}")
+
+
+def _beside(now: Reading, expected: _Prediction) -> str:
+    return f"{now.spell()}, against {now.spell(expected.typical)} in {expected.nights} earlier runs"
 
 
 def _bound(now: Reading, level: float, margin: float, typical: float) -> float:
@@ -106,10 +168,6 @@ def _without_freaks(history: list[Reading]) -> list[Reading]:
 
 def _grew(now: Reading, history: list[Reading]) -> bool:
     return now.value > LEAST_GROWTH * median(reading.value for reading in history)
-
-
-def _too_little(nights: int) -> str:
-    return f"too little history: {nights} usable earlier runs, and it takes {LEAST_NIGHTS}"
 
 
 def _skipped(name: str, why: str) -> Item:

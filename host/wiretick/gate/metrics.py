@@ -5,17 +5,18 @@ heavy tail it differs severalfold between two nights that are alike.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from math import ceil, log, sqrt
 from typing import Any
 
 from wiretick.data.series import SERIES, Series
-from wiretick.gate.summary_paths import number_at, value_at
+from wiretick.gate.mishaps import mishaps
+from wiretick.gate.summary_paths import number_at
 from wiretick.units import format_ns
 
 Summary = Mapping[str, Any]
 
+LEAST_NIGHTS = 5
 LEAST_GROWTH = 1.1
 """A smaller change is never reported, however steady the bench."""
 _LEAST_CHANGE_NS = 100
@@ -27,8 +28,6 @@ _SHARE_BEYOND = {"p50": 0.5, "p90": 0.1, "p99": 0.01, "p99.9": 0.001}
 _CRYSTAL_ERROR = 1e-3
 """Periods that differ by less than this share may differ only by their clocks."""
 _COUNT_OFFSET = 3
-_STALLS_APART = 100
-"""In cycles."""
 _MILLION = 10**6
 
 
@@ -44,7 +43,11 @@ class Reading:
     of: str | None = None
     """For a ratio, the figure above the line. The ratio counts only if that has changed too."""
     stalls: int = 0
-    """For missed cycles, how many separate stalls they are known to have come in."""
+    """For a rate, how many separate episodes its events are known to have come in."""
+    most_stalls: int = 0
+    """How many they may have come in."""
+    bursts: tuple[int, ...] = ()
+    """The sizes of the known ones, the largest first."""
 
     @property
     def level(self) -> float:
@@ -55,12 +58,20 @@ class Reading:
     def is_rate(self) -> bool:
         return self.unit == "per million"
 
+    @property
+    def count(self) -> int:
+        """For a rate, how many events there were."""
+        return round(self.value * self.samples / _MILLION)
+
+    def with_count(self, count: float) -> "Reading":
+        """The same rate, had there been so many events."""
+        return replace(self, value=max(count, 0) * _MILLION / self.samples)
+
     def least_sd(self) -> float:
         """The scatter of `level` that counting alone causes."""
         if not self.is_rate:
             return 0.0
-        count = self.value * self.samples / _MILLION
-        return sqrt(count + 1) / (count + _COUNT_OFFSET)
+        return sqrt(self.count + 1) / (self.count + _COUNT_OFFSET)
 
     def spell(self, value: float | None = None) -> str:
         value = self.value if value is None else value
@@ -69,13 +80,26 @@ class Reading:
         return f"{float(f'{value:.3g}'):,.12g} {self.unit}".strip()
 
 
+def is_current(summary: Summary) -> bool:
+    """Whether it has all that is judged. One of the first release has not."""
+    sync0 = summary.get("sync0")
+    return isinstance(sync0, Mapping) and "steady_phase" in sync0
+
+
+def periods_side(summary: Summary) -> str:
+    """Without an external record, the master's own stamps are all that there is."""
+    return "external" if number_at(summary, "external", "period_ns", "count") else "internal"
+
+
+def time_floor_ns(summary: Summary) -> float:
+    """A change of the periods that is smaller than this is noise."""
+    return max(_LEAST_CHANGE_NS, 2 * (number_at(summary, "source", "resolution_ns") or 0))
+
+
 def readings(summary: Summary) -> dict[str, Reading]:
     """Return each figure that the run has enough samples for."""
-    resolution_ns = number_at(summary, "source", "resolution_ns") or 0
     found: dict[str, Reading] = {}
-    # Without an external record, the master's own stamps are all that there is.
-    side = "external" if number_at(summary, "external", "period_ns", "count") else "internal"
-    floor_ns = max(_LEAST_CHANGE_NS, 2 * resolution_ns)
+    side, floor_ns = periods_side(summary), time_floor_ns(summary)
     found.update(_periods(summary, side, floor_ns))
     timed = number_at(summary, side, "period_ns", "count")
     for series in SERIES:
@@ -89,32 +113,18 @@ def readings(summary: Summary) -> dict[str, Reading]:
                 continue
             least_ns = _HISTOGRAM_STEP_NS
         found.update(_percentiles(summary, series, least_ns))
-    missed, events = number_at(summary, "missed_cycles"), number_at(summary, "events")
-    if found and missed is not None and events is not None and missed >= 0 and events >= 1:
-        deadlines = int(events + missed + max(number_at(summary, "merged_cycles") or 0, 0))
-        each = _MILLION / deadlines
-        found["missed cycles"] = Reading(
-            missed * each,
+    for name, each in mishaps(summary) if found else ():
+        one, known = _MILLION / each.chances, len(each.episodes)
+        found[name] = Reading(
+            each.count * one,
             "per million",
-            deadlines,
-            _COUNT_OFFSET * each,
-            stalls=int(min(_stalls(summary), missed)),
+            each.chances,
+            _COUNT_OFFSET * one,
+            stalls=known,
+            most_stalls=known if each.complete else each.count,
+            bursts=each.episodes,
         )
     return found
-
-
-def _stalls(summary: Summary) -> int:
-    """Count the longest periods that span a deadline. Those close together are one stall."""
-    worst = value_at(summary, ("external", "worst_cycles"))
-    spans = []
-    for each in worst if isinstance(worst, list) else ():
-        before = value_at(each, ("before",))
-        start = number_at(before[-1], "cycle") if isinstance(before, list) and before else None
-        end = number_at(each, "cycle")
-        if start is not None and end is not None and end - start > 1:
-            spans.append((start, end))
-    spans.sort()
-    return len(spans[:1]) + sum(b[0] - a[1] > _STALLS_APART for a, b in pairwise(spans))
 
 
 def _periods(summary: Summary, side: str, floor_ns: float) -> Iterator[tuple[str, Reading]]:

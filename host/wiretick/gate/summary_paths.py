@@ -57,7 +57,17 @@ def value_at(summary: Mapping[str, Any], path: tuple[str, ...]) -> Any:
 def number_at(summary: Mapping[str, Any], *path: str) -> float | None:
     """Return the value if it is a number that a measurement can give, and else None."""
     value = value_at(summary, path)
-    return value if type(value) in (int, float) and abs(value) < 2**64 else None
+    return value if _is_number(value) else None
+
+
+def numbers_at(summary: Mapping[str, Any], *path: str) -> list[float]:
+    """Return the numbers of a list, or none where there is no list."""
+    values = value_at(summary, path)
+    return list(filter(_is_number, values)) if isinstance(values, list) else []
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 2**64
 
 
 def findings_of(summary: Mapping[str, Any]) -> dict[str, str]:

@@ -28,6 +28,11 @@ class Item:
     result: Result
     message: str
 
+    @classmethod
+    def too_little_history(cls, name: str, nights: int, least: int) -> "Item":
+        why = f"too little history: {nights} usable earlier runs, and it takes {least}"
+        return cls("baseline", name, Result.SKIPPED, why)
+
 
 @dataclass(frozen=True)
 class Verdict:

@@ -12,10 +12,13 @@ from wiretick.bench import Bench, locked, run_bench
 from wiretick.errors import UsageError, WiretickError
 from wiretick.gate.baseline import LEAST_NIGHTS, compare
 from wiretick.gate.limits import judge
+from wiretick.gate.metrics import Summary
 from wiretick.gate.verdict import Item, Result, Verdict
 from wiretick.nightly.plan import Plan, scenario_name
 from wiretick.nightly.retention import baseline_of, prune
 from wiretick.nightly.store import Record, open_store
+from wiretick.runs import open_run
+from wiretick.runs.check import current_summary
 from wiretick.runs.files import REPORT
 from wiretick.runs.folder_lock import owning
 
@@ -102,14 +105,14 @@ def _measure(record: Record, bench: Bench, results: Path, baseline: list[Record]
         record = replace(record, summary=run.summary(), manifest=run.manifest)
         if run.interrupted:
             return replace(record, verdict=_invalid("the run was interrupted"))
-        return replace(record, verdict=_judge(record, bench, baseline))
+        return replace(record, verdict=_judge(record, bench, results, baseline))
     except (WiretickError, OSError) as error:
         return replace(record, verdict=_invalid(str(error)))
     except Exception as error:  # even a fault of ours must not cost the rest of the night
         return replace(record, verdict=_invalid(f"wiretick failed: {error!r}"))
 
 
-def _judge(record: Record, bench: Bench, baseline: list[Record]) -> Verdict:
+def _judge(record: Record, bench: Bench, results: Path, baseline: list[Record]) -> Verdict:
     verdict = judge(record.summary, bench.limits)
     if verdict.items[0].result is not Result.PASS:
         return verdict
@@ -119,8 +122,15 @@ def _judge(record: Record, bench: Bench, baseline: list[Record]) -> Verdict:
         return Verdict((*verdict.items, refusal))
     # The first nights have to pass without a baseline, since they are what makes one.
     required = not bench.limits and len(baseline) >= LEAST_NIGHTS
-    compared = compare(record.summary, [night.summary for night in baseline], required=required)
-    return Verdict((*verdict.items, *compared))
+    earlier = [_summary_of(night, results) for night in baseline]
+    return Verdict((*verdict.items, *compare(record.summary, earlier, required=required)))
+
+
+def _summary_of(night: Record, results: Path) -> Summary:
+    try:
+        return current_summary(open_run(results / night.run), night.summary)
+    except WiretickError:  # its folder is gone, but the history has its figures
+        return night.summary
 
 
 def _invalid(why: str) -> Verdict:

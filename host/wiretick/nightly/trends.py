@@ -142,8 +142,8 @@ def _draw_trend(trend: Trend, times: "Axes", misses: "Axes") -> None:
     samples = {name: reading for night in nights for name, reading in night.items()}
     for name, sample in samples.items():
         values = [night[name].value if name in night else nan for night in nights]
-        if sample.is_rate:
-            misses.plot(values, ".-", color="#333333", clip_on=False)
+        if name == "missed cycles" or (sample.is_rate and any(value > 0 for value in values)):
+            misses.plot(values, ".-", clip_on=False, label=name)
         elif sample.unit == "ns" and any(value > sample.floor for value in values):
             style = ".-" if name.startswith("period") else ".--"
             times.plot([max(value, 1) / 1000 for value in values], style, label=name)
@@ -156,8 +156,9 @@ def _draw_trend(trend: Trend, times: "Axes", misses: "Axes") -> None:
         times.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
         times.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         times.yaxis.set_minor_formatter(NullFormatter())
-        times.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
     for axes in (times, misses):
+        if axes.lines:
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
         axes.grid(axis="y", alpha=0.3)
         for x, record in enumerate(records):
             if colour := _MARKS.get(record.verdict.result):
@@ -172,7 +173,7 @@ def _draw_trend(trend: Trend, times: "Axes", misses: "Axes") -> None:
     misses.set_xticks(
         ticks, [f"{records[x].night.started:%b %d}\n#{records[x].night.id}" for x in ticks]
     )
-    misses.set(ylabel="missed cycles\nper million", xlim=(-0.5, len(records) - 0.5), ylim=(0, None))
+    misses.set(ylabel="per million", xlim=(-0.5, len(records) - 0.5), ylim=(0, None))
     times.set_ylabel("µs")
     times.tick_params(labelbottom=False)
     title = f"{printable(trend.scenario)} (red: failed; grey: invalid; line: a change began)"

@@ -8,7 +8,7 @@ from wiretick.errors import UsageError, WiretickError
 from wiretick.gate.baseline import compare
 from wiretick.gate.comparable import Setup
 from wiretick.gate.limits import judge, parse_limit
-from wiretick.gate.metrics import Summary
+from wiretick.gate.metrics import Summary, is_current
 from wiretick.gate.verdict import Item, Result, Verdict
 from wiretick.runs import Run, open_run
 
@@ -20,7 +20,7 @@ def check(
     parsed = [parse_limit(text) for text in limits]
     if not parsed and baseline is None:
         raise UsageError("there is nothing to check; give a limit or a baseline")
-    summary = run.summary()
+    summary = current_summary(run, run.summary())
     verdict = judge(summary, parsed)
     if baseline is None:
         return verdict
@@ -31,6 +31,17 @@ def check(
     earlier, left_out = _earlier_runs(Path(baseline), run, summary)
     compared = compare(summary, earlier, required=not parsed)
     return Verdict((*verdict.items, *compared, *left_out))
+
+
+def current_summary(run: Run, stored: Summary) -> Summary:
+    """Return a run's summary, measured again if an earlier release made it and if that can be."""
+    if is_current(stored):
+        return stored
+    try:
+        again = run.analyze().summary
+    except WiretickError:  # such as a run that was pruned; the figures that it lacks are skipped
+        return stored
+    return again.to_dict() if again.valid else stored
 
 
 def _earlier_runs(folder: Path, run: Run, summary: Summary) -> tuple[list[Summary], list[Item]]:
@@ -53,5 +64,5 @@ def _earlier_runs(folder: Path, run: Run, summary: Summary) -> tuple[list[Summar
         elif difference := setup.difference(Setup.of(other.manifest, theirs)):
             raise UsageError(f"{path} cannot be a baseline for this run: {difference}")
         else:
-            summaries.append(theirs)
+            summaries.append(current_summary(other, theirs))
     return summaries, left_out
