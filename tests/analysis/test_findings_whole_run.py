@@ -11,7 +11,7 @@ from rig.synthetic.faulty_runs import MODELS, Draw
 from rig.synthetic.runs import simulate, times
 
 from wiretick.analysis import Options, analyze
-from wiretick.analysis.findings import clues, diagnose, spikes
+from wiretick.analysis.findings import clues, diagnose, phase, spikes
 from wiretick.data import Capture, Conditions
 
 CYCLES = 150_000
@@ -282,6 +282,25 @@ def test_stalls_are_judged_by_the_period_of_their_time():
     found = findings(run.capture())
     assert list(found) == ["period-change", "unexplained"]
     assert found["unexplained"].cycles == (5000, 25_000)
+
+
+def test_brief_slow_period_hides_no_stall_in_the_rest():
+    run = simulate(cycles=30_000, periods_ns={29_000: 10_000_000}, stall={5000: 2e5})
+    assert findings(run.capture())["unexplained"].cycles == (5000,)
+
+
+def test_span_of_lost_frames_reaches_beyond_those_that_are_listed():
+    lost = range(2000, 26_000, 20)
+    found = findings(simulate(cycles=30_000, lost_frames=lost).capture())["frame-loss"]
+    assert found.evidence.startswith("1,200 frames")
+    assert found.span == (lost[0], lost[-1])
+
+
+def test_rules_of_other_programs_keep_their_tools():
+    analysis = analyze(simulate(sync0_margin_ns=5e5, sync0_ppm=40).capture())
+    assert phase.sync0_phase(clues.Clues(analysis)).id == "phase-ramp"
+    picked = clues.sample(analysis.external, lambda piece: piece.cycle % 4000 == 0)
+    assert picked.cycle.tolist() == [4000, 8000]
 
 
 @pytest.mark.parametrize("schedule", ["skip", "catch up"])

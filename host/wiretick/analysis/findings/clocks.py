@@ -19,8 +19,6 @@ _LEAST_SLEW_PPM = 20
 """A crystal's rate changes by a few ppm as it warms, and never at once."""
 _FASTEST_SLEW_PPM = 1000
 """NTP slews by 500 ppm at most, either way. A loop that slows by more has another cause."""
-_LISTED_STEPS = 1000
-"""The cross-check's list stops here."""
 _SEGMENTS = 48
 """The whole run's rate is taken in so many parts."""
 _SHORTEST_SEGMENT_NS = 2e9
@@ -50,8 +48,10 @@ def clock_step(clues: Clues) -> Suspect | None:
     least_ns = 4 * clues.tolerance_ns
     found = clues.summary.crosscheck.clock_steps or ()
     if steps := [step for step in found if abs(step.step_ns) >= least_ns]:
+        from wiretick.analysis.crosscheck.checker import LISTED  # slow to import
+
         worst = max(steps, key=lambda step: abs(step.step_ns))
-        times = "at least " * (len(found) >= _LISTED_STEPS) + counted(len(steps), "time")
+        times = "at least " * (len(found) >= LISTED) + counted(len(steps), "time")
         evidence = (
             f"the host's clock stepped {times} against the external one, by "
             f"{amount(abs(worst.step_ns))} {'forwards' if worst.step_ns > 0 else 'back'} at cycle "

@@ -1,7 +1,7 @@
 """What the rules look at: the summary, an outline of each stream, and the long periods.
 
-Each stream is read once, and only if a rule asks for it. The cycles are read again only where the
-period changes, since what is a long period then depends on when it comes.
+Each stream is read once, and only if a rule asks for it. Only where the period changes are the
+cycles and the log read again, since what is a long period then depends on when it comes.
 """
 
 import enum
@@ -121,7 +121,10 @@ def amount(value_ns: float) -> str:
 def sample(
     stream: Stream[_Piece] | None, pick: Callable[[_Piece], Bools] | None = None
 ) -> _Piece | None:
-    """Return a stream's first rows as one piece, or just those of them that are picked."""
+    """Return a stream's first rows as one piece, or just those of them that are picked.
+
+    It is for rules written elsewhere. Ours look at the whole run, through an outline.
+    """
     columns: dict[str, list[Any]] = {}
     rows, first = 0, None
     for piece in stream() if stream else ():
@@ -387,8 +390,8 @@ class Clues:
             return
         if levels := pace.levels(self._falls_behind(pace)):
             self.schedule = Schedule(pace.outline, levels)
-            longest = max(levels, key=lambda level: level.period_ns)
-            self._set_usual(longest.period_ns, max(level.scatter_ns for level in levels))
+            usual = max(levels, key=lambda level: level.end - level.start)
+            self._set_usual(usual.period_ns, max(level.scatter_ns for level in levels))
             del self.survey
 
     def _falls_behind(self, pace: Pace) -> Bools:

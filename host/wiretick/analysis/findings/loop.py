@@ -70,7 +70,7 @@ def period_change(clues: Clues) -> Suspect | None:
     )
     # The new deadlines may start at any phase.
     at_a_change = np.isin(clues.spikes.cycle, np.add.outer(schedule.cycles, (-1, 0, 1)))
-    at_a_change &= clues.spikes.excess_ns < clues.usual_ns
+    at_a_change &= clues.spikes.excess_ns < schedule.periods_ns.max()
     sizes = np.abs(np.diff(np.log(schedule.periods_ns))).round(2)
     cycles = tuple(schedule.cycles[np.argsort(-sizes, kind="stable")[:LISTED_CYCLES]].tolist())
     comes_back = periods[-1] == periods[0]
@@ -174,7 +174,7 @@ def _long_work(clues: Clues) -> Suspect | None:
     """The log shows work that fills the period, in a tenth of the run or a quarter of a stretch."""
     work, schedule = clues.summary.latency.work_ns, clues.schedule
     shortest_ns = float(schedule.periods_ns.min()) if schedule else clues.nominal_ns
-    mostly = figure(work, "p90") >= (clues.usual_ns if schedule else shortest_ns)
+    mostly = figure(work, "p90") >= (schedule.periods_ns.max() if schedule else shortest_ns)
     if not (mostly or clues.may_last("latency.work_ns", shortest_ns)) or not (host := clues.host):
         return None
     outline = host.outline

@@ -21,11 +21,13 @@ from wiretick.data import Int64s
 _POINTS = 200
 """A short run's track has so many."""
 _FEWEST_IN_POINT, _MOST_IN_POINT = 5, 32
+"""Their median ignores two late frames, and still follows a swing of 150 cycles."""
 _POINT_NS = 32e6
 """A slow loop has fewer frames in a point, so that a minute still fills several windows."""
 _WINDOW = 256
 _COARSER = 4
 _KEPT_POINTS = 1 << 14
+"""So many describe the whole run, as many as an outline has blocks."""
 _LEAST_RAMP_PPM = 0.2
 """Two free crystals are hardly ever closer."""
 _RAMP_IN_PART = 4

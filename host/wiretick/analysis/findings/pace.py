@@ -16,6 +16,7 @@ from wiretick.analysis.result import Bools, Cycles, Floats
 from wiretick.data import Int64s
 
 _LAG = BLOCK // 2
+"""A block's mean period is the median over runs of so many, which one stall does not move far."""
 _LEAST_CHANGE = 0.005
 """A time daemon slews by a tenth of this, and a loop that steers its phase by up to a half."""
 _LEAST_SLEEPER_CHANGE = 0.25
@@ -23,6 +24,7 @@ _LEAST_SLEEPER_CHANGE = 0.25
 _STEADY_NS = 1e9
 """A period is steady if it is kept for so long, or for a fiftieth of a short run."""
 _MOST_LEVELS = 16
+"""The search for different periods stops at so many, to bound its time."""
 
 
 @dataclass(frozen=True)

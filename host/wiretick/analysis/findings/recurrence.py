@@ -22,6 +22,7 @@ _TRAIN_NEIGHBOURS = 6
 _LONGEST_CHAIN = 64
 """Spikes in every fourth cycle need so many turns to stand out."""
 _MOST_CHAINS = 2000
+"""So many give an interval well enough."""
 _BATCH = 1 << 14
 """So many times are followed at once, which stay in the cache."""
 _TURNS = 8

@@ -17,6 +17,7 @@ KEPT_SPIKES = 1 << 20
 _SLICES = 1024
 """A size that is thinned keeps successive spikes from each of so many slices of the run."""
 _SIZES = 128
+"""Two to an octave, which spans any length of time."""
 _STAGES = np.array(("work", "wakeup", "compute", "transmit"), object)
 
 

@@ -22,6 +22,7 @@ from wiretick.data import Int64s
 _MOST_TRAINS = 3
 """A finding tells of so many, which also bounds the search."""
 _WORTH_WIDENING = 1.1
+"""Spikes of all sizes bring more strays, so they must make a train so much longer."""
 _STRAY_CHANCE = 0.02
 """In so few runs does a train take in a spike that lies far from it."""
 
@@ -83,7 +84,6 @@ def _chained(spikes: Spikes, chosen: Bools, period_ns: float) -> Train | None:
         finer_ns = finest_interval(like_ns.astype(np.float64), own_rows, interval_ns, period_ns)
         if finer_ns != interval_ns or len(rows) != len(band):
             own = max(_keeping(spikes, rows, finer_ns, period_ns), own, key=len)
-        # Spikes of all sizes bring more strays, so they must bring many more members.
         if np.count_nonzero(chosen) > max(len(rows), _WORTH_WIDENING * len(own)):
             more = _keeping(spikes, np.flatnonzero(chosen), finer_ns, period_ns)
             own = more if len(more) > _WORTH_WIDENING * len(own) else own
