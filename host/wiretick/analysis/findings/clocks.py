@@ -119,12 +119,13 @@ def _phase_bend(clues: Clues, survey: CycleSurvey) -> Suspect | None:
         own = clues.undisturbed(cycle) & (brief.ppm < _FASTEST_SLEW_PPM)
         if own.any() and not clues.phase_walks:
             bend = _Bend(brief.ppm[own], brief.time_ns[own])
-    # Where the jitter is wide, it alone moves the blocks' medians about.
+    # The phase must move by more than its jitter.
     wander_ns = figure(clues.timing.tie_ns, "p90") - figure(clues.timing.tie_ns, "p50")
     if bend is None and calm and wander_ns > 4 * clues.scatter_ns:
         size = max(len(outline) // (4 * _SEGMENTS), 1)
-        groups = (c[: len(c) // size * size].reshape(-1, size) for c in (time_ns, phase_ns))
-        time_ns, phase_ns = (np.median(group, axis=1) for group in groups)
+        # Without outliers a mean is safe, and two levels of lateness do not make it jump.
+        columns = time_ns, outline["tie_ns"].mean(axis=1)
+        time_ns, phase_ns = (c[: len(c) // size * size].reshape(-1, size).mean(1) for c in columns)
         bend = _bend(time_ns, phase_ns, least_ns)
     return _bent(clues, f"the cycle {bend}", bend) if bend else None
 

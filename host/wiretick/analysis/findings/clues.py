@@ -1,7 +1,7 @@
 """What the rules look at: the summary, an outline of each stream, and the long periods.
 
-Each stream is read once, and only if a rule asks for it. Only where the period changes are the
-cycles and the log read again, since what is a long period then depends on when it comes.
+Each stream is read once, and only if a rule asks for it. Only where the period changes are they
+read again, since what is a long period then depends on when it comes.
 """
 
 import enum
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from wiretick.analysis.findings.jumps import JumpCollector
+from wiretick.analysis.findings.log import HostSurvey, LogFollower
 from wiretick.analysis.findings.margins import MarginFollower, Margins
 from wiretick.analysis.findings.outline import (
     BLOCK,
@@ -21,7 +22,6 @@ from wiretick.analysis.findings.outline import (
     Occurrences,
     Outline,
     OutlineMaker,
-    Peaks,
     Span,
     Stretch,
     quantiles,
@@ -29,8 +29,8 @@ from wiretick.analysis.findings.outline import (
     worst_cycles,
 )
 from wiretick.analysis.findings.pace import Pace, Schedule
-from wiretick.analysis.findings.spikes import Blame, SpikeCollector, Spikes, figure, no_spikes
-from wiretick.analysis.result import Analysis, Bools, Cycles, Floats, HostCycles, Stream
+from wiretick.analysis.findings.spikes import SpikeCollector, Spikes, figure, no_spikes
+from wiretick.analysis.result import Analysis, Bools, Cycles, Floats, Stream
 from wiretick.data import Int64s
 from wiretick.data.summary import Timing
 from wiretick.units import counted, format_ns
@@ -45,7 +45,6 @@ MOST_SPIKES = 3000
 _FEWEST_MARGINS = 200
 """Fewer show no trend."""
 _FAR = 256
-_HOST_SERIES = ("wakeup_ns", "compute_ns", "work_ns", "round_trip_ns")
 
 _Piece = TypeVar("_Piece")
 
@@ -89,29 +88,6 @@ class CycleSurvey:
     spikes: Spikes
     jumps: JumpCollector
     margins: Margins | None
-
-
-@dataclass(frozen=True)
-class HostSurvey:
-    """What a pass over the master's log has gathered."""
-
-    outline: Outline
-    peaks: dict[str, Peaks]
-    unanswered: Occurrences
-
-    def usual(self, name: str) -> Floats:
-        """Return a series' median in each block."""
-        return quantiles(self.outline[name], 0.5)[0]
-
-    def worst(self, name: str, stretch: Stretch | None) -> tuple[int, ...]:
-        """Return the cycles in which a series is highest."""
-        peaks, columns = self.peaks[name], self.outline.columns
-        cycle, value = (
-            np.append(peaks.cycle, columns["cycle"]),
-            np.append(peaks.value, columns[name]),
-        )
-        inside = stretch.covers(cycle) if stretch else slice(None)
-        return worst_cycles(cycle[inside], value[inside])
 
 
 def amount(value_ns: float) -> str:
@@ -159,7 +135,7 @@ class Clues:
         self._set_usual(usual_ns, scatter_ns)
         self.schedule: Schedule | None = None
         """Where the period changes."""
-        self._blame: Blame | None = None
+        self._log = LogFollower(analysis, SAMPLE_CYCLES)
         self.spikes = self._find_spikes()
         self.open: Bools = np.ones(len(self.spikes), np.bool_)
         """The spikes that no rule has explained yet."""
@@ -271,16 +247,20 @@ class Clues:
         spikes = SpikeCollector(self._periods, shortest_ns, self.spike_ns, self.outlier_ns)
         jumps = JumpCollector(self.usual_ns, self.outlier_ns)
         follower = self._follow_margins()
+        blames = self._has_spikes and (self.analysis.pairs or self.side == "internal")
+        if blames:
+            self._log = LogFollower(self.analysis, SAMPLE_CYCLES)
         for piece in stream():
             maker.add(piece)
-            if schedule:
-                schedule.add(piece)
-                spikes.add(piece, schedule.longest_at(piece.time_ns))
-            else:
-                spikes.add(piece, self.usual_ns)
-                jumps.add(piece)
+            (schedule or jumps).add(piece)
+            usual_ns = schedule.longest_at(piece.time_ns) if schedule else self.usual_ns
+            found = spikes.add(piece, usual_ns)
+            if blames:
+                self._log.add(found, self.meant_at(found.time_ns), int(piece.time_ns[-1]))
             if follower:
                 follower.add(piece)
+        if blames:
+            self.unseen, self.host = self._log.unseen(), self._log.host()
         outline = maker.finish()
         assert outline is not None
         return CycleSurvey(outline, spikes.finish(), jumps, follower.finish() if follower else None)
@@ -315,29 +295,11 @@ class Clues:
     @functools.cached_property
     def unseen(self) -> Occurrences:
         """The frames that were delayed after the master's stamp."""
-        unseen = Occurrences()
-        for pairs in self.analysis.pairs() if self.analysis.pairs else ():
-            unseen.add(pairs.cycle[pairs.unseen], pairs.transmit_ns[pairs.unseen])
-            if self._blame:
-                self._blame.add_pairs(pairs)
-        return unseen
+        return self._log.unseen()
 
     @functools.cached_property
     def host(self) -> HostSurvey | None:
-        if self.analysis.host is None:
-            return None
-        rows = figure((self.summary.internal or Timing()).period_ns, "count") + 1
-        maker: OutlineMaker[HostCycles] = OutlineMaker(int(np.nan_to_num(rows)), SAMPLE_CYCLES)
-        peaks, unanswered = {name: Peaks() for name in _HOST_SERIES}, Occurrences()
-        for piece in self.analysis.host():
-            maker.add(piece)
-            unanswered.add(piece.cycle[piece.unanswered])
-            for name, highest in peaks.items():
-                highest.add(piece.cycle, getattr(piece, name))
-            if self._blame:
-                self._blame.add_host(piece)
-        outline = maker.finish()
-        return None if outline is None else HostSurvey(outline, peaks, unanswered)
+        return self._log.host()
 
     @functools.cached_property
     def phase_walks(self) -> bool:
@@ -361,20 +323,18 @@ class Clues:
         # With deadlines, the next period gives back about half of a long one's excess.
         return bool(-(excess_ns[1:] * excess_ns[:-1]).sum() < (excess_ns**2).sum() / 5)
 
+    @property
+    def _has_spikes(self) -> bool:
+        shortest_ns = self.schedule.periods_ns.min() if self.schedule else self.usual_ns
+        return bool(figure(self.timing.period_ns, "max") - shortest_ns > self.spike_ns)
+
     def _find_spikes(self) -> Spikes:
-        periods = self.timing.period_ns
-        calm = figure(periods, "max") - self.usual_ns <= self.spike_ns
         # A period that changes makes the spread wide, but it also bends the phase.
-        if (calm and not self.phase_moves) or self.survey is None:
+        if not (self._has_spikes or self.phase_moves) or self.survey is None:
             return no_spikes()
         self._find_schedule()
         assert self.survey is not None
-        spikes, paired = self.survey.spikes, self.analysis.pairs is not None
-        if len(spikes) and (paired or self.side == "internal"):
-            self._blame = Blame(spikes, self.summary, self.meant_at(spikes.time_ns), paired=paired)
-            vars(self).pop("host", None)
-            _ = self.unseen, self.host
-            self._blame = None
+        spikes = self.survey.spikes
         return spikes[spikes.stage != "transmit"] if self.minor_disagreement else spikes
 
     @property

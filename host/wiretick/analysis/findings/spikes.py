@@ -92,9 +92,11 @@ class SpikeCollector:
         self._row = 0
         self._seen: dict[int, Int64s] = {}
         """By slice, how many spikes of each size."""
-        self._parts: list[tuple[Any, ...]] = []
+        self._parts: list[Spikes] = []
+        self._slices: list[Int64s] = []
 
-    def add(self, piece: Cycles, usual_ns: Floats | float) -> None:
+    def add(self, piece: Cycles, usual_ns: Floats | float) -> Spikes:
+        """Return those that are kept. Their stages may be filled in until the end."""
         excess_ns = piece.period_ns - usual_ns
         rows = np.flatnonzero(excess_ns > self._spike_ns)
         slices = (self._row + rows) // self._slice_rows
@@ -105,7 +107,10 @@ class SpikeCollector:
             for start, end in zip(starts, (*starts[1:], len(rows)), strict=True):
                 self._thin(int(slices[start]), excess_ns[rows[start:end]], kept[start:end])
             rows, slices = rows[kept], slices[kept]
-        self._parts.append((piece.cycle[rows], piece.time_ns[rows], excess_ns[rows], slices))
+        stage = np.full(len(rows), "", object)
+        self._parts.append(Spikes(piece.cycle[rows], piece.time_ns[rows], excess_ns[rows], stage))
+        self._slices.append(slices)
+        return self._parts[-1]
 
     def _thin(self, index: int, excess_ns: Floats, kept: Any) -> None:
         seen = self._seen.setdefault(index, np.zeros(_SIZES, np.int64))
@@ -118,13 +123,12 @@ class SpikeCollector:
         seen += counts
 
     def finish(self) -> Spikes:
-        cycle, time_ns, excess_ns, slices = map(np.concatenate, zip(*self._parts, strict=True))
+        spikes, slices = self._parts[0].then(*self._parts[1:]), np.concatenate(self._slices)
         self._parts.clear()
-        spikes = Spikes(cycle, time_ns, excess_ns, np.full(len(cycle), "", object))
         if self._seen:
             seen = np.zeros((max(self._seen) + 1, _SIZES))
             seen[list(self._seen)] = list(self._seen.values())
-            cells = slices * _SIZES + size_of(excess_ns, self._outlier_ns)
+            cells = slices * _SIZES + size_of(spikes.excess_ns, self._outlier_ns)
             spikes.weight[:] = seen.ravel()[cells] / np.bincount(cells)[cells]
         return spikes
 
@@ -133,50 +137,84 @@ def no_spikes() -> Spikes:
     return Spikes(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0, object))
 
 
-class Blame:
-    """Fills in the spikes' stages: from the pairs, if there are any, and then from the log."""
+@dataclass(frozen=True)
+class _Paired(Table):
+    """What the pairs say of some spikes."""
 
-    def __init__(self, spikes: Spikes, summary: Summary, meant_ns: Floats, *, paired: bool) -> None:
-        self._spikes, self._summary, self._meant_ns = spikes, summary, meant_ns
-        self._paired = paired
-        self._found: list[tuple[Any, ...]] = []
+    index: Int64s
+    cycle: Int64s
+    cycle_before: Int64s
+    transmit_ns: Floats
+
+
+class Blame:
+    """Fills in the spikes' stages: from the pairs, if there are any, and then from the log.
+
+    Spikes must be added before the pairs of their time, and those before their records.
+    """
+
+    def __init__(self, summary: Summary, *, paired: bool) -> None:
+        self._summary, self._paired = summary, paired
+        self._waiting: list[tuple[Spikes, Floats]] = []
+        self._with_pairs: list[tuple[Spikes, Floats, _Paired]] = []
         self._last_paired = self._last_logged = np.iinfo(np.int64).min
         self._last_work_ns = np.nan
 
+    def add_spikes(self, spikes: Spikes, meant_ns: Floats) -> None:
+        if len(spikes):
+            self._waiting.append((spikes, meant_ns))
+
     def add_pairs(self, pairs: Pairs) -> None:
-        index, row = _matches(self._spikes.time_ns, pairs.time_ns)
-        before = np.where(row > 0, pairs.cycle[row - 1], self._last_paired)
-        self._found.append((index, pairs.cycle[row], before, pairs.transmit_ns[row]))
+        for spikes, meant_ns, index, row in self._due(pairs.time_ns):
+            before = np.where(row > 0, pairs.cycle[row - 1], self._last_paired)
+            found = _Paired(index, pairs.cycle[row], before, pairs.transmit_ns[row])
+            self._with_pairs.append((spikes, meant_ns, found))
         self._last_paired = int(pairs.cycle[-1])
 
     def add_host(self, host: HostCycles) -> None:
-        summary, spikes = self._summary, self._spikes
-        if self._paired:
-            if len(self._found) > 1:
-                self._found = [tuple(map(np.concatenate, zip(*self._found, strict=True)))]
-            index, cycle, paired_before, transmit_ns = self._found[0]
-            at, row = _matches(cycle, host.cycle)
-            index, paired_before, transmit_ns = index[at], paired_before[at], transmit_ns[at]
-        else:
-            index, row = _matches(spikes.time_ns, host.time_ns)
+        for spikes, meant_ns, index, row in () if self._paired else self._due(host.time_ns):
+            self._blame(spikes, meant_ns, index, host, row, None)
+        for spikes, meant_ns, found in self._with_pairs:
+            at, row = _matches(found.cycle, host.cycle)
+            self._blame(spikes, meant_ns, found.index[at], host, row, found[at])
+        self._with_pairs = [each for each in self._with_pairs if each[2].cycle[-1] > host.cycle[-1]]
+        self._last_logged, self._last_work_ns = int(host.cycle[-1]), float(host.work_ns[-1])
+
+    def _due(self, time_ns: Int64s) -> Iterator[tuple[Spikes, Floats, Int64s, Int64s]]:
+        """Yield the waiting spikes that are at some of these times, with the rows of both."""
+        for spikes, meant_ns in self._waiting:
+            index, row = _matches(spikes.time_ns, time_ns)
+            if len(index):
+                yield spikes, meant_ns, index, row
+        self._waiting = [each for each in self._waiting if each[0].time_ns[-1] > time_ns[-1]]
+
+    def _blame(
+        self,
+        spikes: Spikes,
+        meant_ns: Floats,
+        index: Int64s,
+        host: HostCycles,
+        row: Int64s,
+        found: _Paired | None,
+    ) -> None:
+        summary = self._summary
         excess_ns = np.zeros((len(_STAGES), len(index)))
         excess_ns[1] = host.wakeup_ns[row] - figure(summary.latency.wakeup_ns, "p50")
         excess_ns[2] = host.compute_ns[row] - figure(summary.latency.compute_ns, "p50")
-        if self._paired:
-            excess_ns[3] = transmit_ns - usual_delay_ns(summary)
+        if found is not None:
+            excess_ns[3] = found.transmit_ns - usual_delay_ns(summary)
         excess_ns = np.fmax(excess_ns, 0)
         blamed = _STAGES[excess_ns.argmax(axis=0)]
         nowhere = excess_ns.max(axis=0) < spikes.excess_ns[index] / 3
         blamed[nowhere] = ""
-        if self._paired:
+        if found is not None:
             logged_before = np.where(row > 0, host.cycle[row - 1], self._last_logged)
-            begun = paired_before > np.iinfo(np.int64).min
-            blamed[nowhere & begun & (logged_before > paired_before)] = "lost"
+            begun = found.cycle_before > np.iinfo(np.int64).min
+            blamed[nowhere & begun & (logged_before > found.cycle_before)] = "lost"
         # Work that ran past the deadline looks like a late wake-up, or skips the deadline.
         work_ns = np.where(row > 0, host.work_ns[row - 1], self._last_work_ns)
-        blamed[(work_ns > self._meant_ns[index]) & (work_ns > spikes.excess_ns[index] / 2)] = "work"
+        blamed[(work_ns > meant_ns[index]) & (work_ns > spikes.excess_ns[index] / 2)] = "work"
         spikes.stage[index] = blamed
-        self._last_logged, self._last_work_ns = int(host.cycle[-1]), float(host.work_ns[-1])
 
 
 def usual_delay_ns(summary: Summary) -> float:
