@@ -168,3 +168,15 @@ def test_a_finding_that_the_first_release_never_sought_needs_its_raw_files(
     assert items["finding sync0-stopped"].result == result
     assert ("raw files are gone" in items["finding sync0-stopped"].message) == pruned
     assert items["frames never received"].result == "pass"
+
+
+def test_a_long_stall_that_tilts_the_fitted_line_is_no_rougher_night():
+    def stalled(seed, late_ns, **more):
+        run = simulate(seed=seed, cycles=5000, stall={200: late_ns}, **more)
+        return analyze(run.capture()).summary.to_dict()
+
+    baseline = [stalled(seed, 0) for seed in range(14)]
+    items = {item.name: item for item in compare(stalled(20, 20 * MS), baseline)}
+    assert "a long stall can move it that far" in items["TIE p99"].message
+    assert not failures(stalled(20, 20 * MS), baseline)
+    assert "TIE p99" in failures(stalled(20, 0, wander_ppm=30, wander_period_s=2), baseline)

@@ -112,6 +112,8 @@ def _judge(name: str, now: Reading, history: list[Reading], risk: float, excuse:
     if expected.nights < len(history):
         message += f" ({len(history) - expected.nights} far worse than the rest left out)"
     if now.value > expected.bound:
+        if now.value - now.slack <= expected.bound:
+            excuse = "a long stall can move it that far"
         if not excuse:
             return Item("baseline", name, Result.FAIL, message)
         message += f", but {excuse}"

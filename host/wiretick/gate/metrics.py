@@ -48,6 +48,8 @@ class Reading:
     """How many they may have come in."""
     bursts: tuple[int, ...] = ()
     """The sizes of the known ones, the largest first."""
+    slack: float = 0
+    """So much of the value may come from a stall or two, and not from the other cycles."""
 
     @property
     def level(self) -> float:
@@ -162,8 +164,13 @@ def _percentiles(
     path, name = series.keys, series.baseline_name
     count = int(number_at(summary, *path, "count") or 0)
     origin_ns = number_at(summary, *path, "p50") if series.centred else 0
+    # A long stall tilts the line that the TIE is measured from, at its ends by up to three times
+    # what it adds to the mean.
+    mean_ns = number_at(summary, *path, "mean") if path[-1] == "tie_ns" else None
+    slack_ns = 0 if mean_ns is None or origin_ns is None else 3 * abs(mean_ns - origin_ns)
     for key in series.percentiles:
         value_ns = number_at(summary, *path, key)
         enough = count * _SHARE_BEYOND[key] >= _LEAST_BEYOND
         if enough and value_ns is not None and origin_ns is not None:
-            yield f"{name} {key}", Reading(value_ns - origin_ns, "ns", count, floor_ns)
+            reading = Reading(value_ns - origin_ns, "ns", count, floor_ns, slack=slack_ns)
+            yield f"{name} {key}", reading
