@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from benchmarks._timing import Timed, median, timed
+from benchmarks._long_runs import python
+from benchmarks._timing import median
 from benchmarks.results import Figure, Headline, report
 
 PEER = Path(__file__).with_name("_numpy_tables.py")
@@ -35,12 +34,6 @@ def write_times(path: Path, count: int) -> None:
             (1_790_000_000 * 10**9 + cycle * 1_000_037 + late_ns.astype(np.int64)).tofile(file)
 
 
-def run(folder: Path, *arguments: str | Path) -> Timed:
-    """Both sides keep their bytecode between runs, as an installed package does."""
-    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
-    return timed(sys.executable, *arguments, env=environment)
-
-
 def require_same(ours: Any, theirs: Any, name: str = "") -> None:
     """The peer's floating-point line is good to a few nanoseconds."""
     if isinstance(theirs, dict):
@@ -58,9 +51,9 @@ def main() -> None:
         write_times(long, LONG)
         analyze = ("-m", "wiretick", "analyze", "--json")
         commands = [(*analyze, short), (PEER, short), (PEER, short, "--lean")]
-        rounds = [[run(folder, *each) for each in commands] for _ in range(1 + ROUNDS)][1:]
+        rounds = [[python(folder, *each) for each in commands] for _ in range(1 + ROUNDS)][1:]
         ours, plain, lean = (median(runs) for runs in zip(*rounds, strict=True))
-        longest = median([run(folder, *analyze, long) for _ in range(LONG_ROUNDS)])
+        longest = median([python(folder, *analyze, long) for _ in range(LONG_ROUNDS)])
     for peer in (plain, lean):
         require_same(json.loads(ours.output)["external"], json.loads(peer.output))
     require_same(json.loads(longest.output), {"events": LONG, "missed_cycles": 0})

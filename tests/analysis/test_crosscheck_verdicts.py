@@ -217,6 +217,15 @@ def test_what_would_bear_another_reading_is_warned_of(faults, how, words):
     assert warned(analyze(simulate(**faults).capture(**how)), words)
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 5])
+def test_frames_in_a_row_that_are_nearly_a_period_late_are_unseen_or_warned_of(count):
+    cycles = list(range(900, 900 + count))
+    run = simulate(period_ns=250_000, delay=dict.fromkeys(cycles, 200_000))
+    analysis = analyze(run.capture(kind="times"))
+    right = (unseen(analysis), analysis.summary.crosscheck.missing_on_wire) == (cycles, ())
+    assert right != warned(analysis, "late by most of a period")
+
+
 def test_receive_stamps_tell_a_late_frame_from_its_lost_neighbour():
     run = simulate(delay={300: 950_000}, lost_frames=(301,))
     found = analyze(run.capture(kind="times")).summary.crosscheck

@@ -18,6 +18,7 @@ from wiretick.analysis.spectrum import FEWEST_CYCLES, Periodogram, find_tones
 from wiretick.analysis.stability import Stability
 from wiretick.analysis.worst import WorstCycles
 from wiretick.data import Int64s
+from wiretick.data.passes import ahead
 from wiretick.data.summary import InterarrivalJitter, Stats, Timing
 
 FOREVER = 2**63 - 1
@@ -107,7 +108,7 @@ class _Meter:
     def scan(self) -> bool:
         """Make the first pass, and return whether there were events."""
         scan = self._scan
-        for piece in self._events():
+        for piece in ahead(self._events()):
             scan.has_last &= not piece.after_gap
             skipped = 1 - scan.has_last
             periods = np.empty(len(piece), np.int64)
@@ -165,7 +166,7 @@ class _Meter:
         periodogram = Periodogram(first_cycle, last_cycle) if dense and long_enough else None
         ranges = [[np.inf, -np.inf], [np.inf, -np.inf]]
         row = 0
-        for piece, before in self._pieces():
+        for piece, before in ahead(self._pieces()):
             errors = self._line.errors(piece)
             self._series["tie_ns"].add(errors.tie_quanta)
             self._series["detrended_tie_ns"].add(errors.detrended_quanta)

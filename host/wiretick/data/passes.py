@@ -16,7 +16,6 @@ SHARED_PIECES = 16
 """Readers share a pass while they are no further apart. Each one reads a few pieces ahead."""
 _FIRST_PIECES = 6
 """A reader can join a pass until it has got so far, and an input this short is not read ahead."""
-_PIECES_AHEAD = 2
 
 
 class _Pass(Generic[Piece]):
@@ -87,7 +86,7 @@ def side_by_side(*streams: Iterable[Any]) -> Iterator[tuple[int, Any]]:
 
 
 def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    """Make the next pieces in another thread while the caller works. A short stream starts none."""
+    """Make the next piece in another thread while the caller works. A short stream starts none."""
     yield from itertools.islice(pieces, _FIRST_PIECES)
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
@@ -98,11 +97,10 @@ def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
         return
     worker = ThreadPoolExecutor(1, "wiretick-read-ahead")
     try:
-        coming = deque(worker.submit(more) for _ in range(_PIECES_AHEAD))
         while found:
+            coming = worker.submit(more)
             yield found.pop()
-            found = coming.popleft().result()
-            coming.append(worker.submit(more))
+            found = coming.result()
     finally:
         worker.shutdown(wait=False, cancel_futures=True)
 
@@ -113,4 +111,4 @@ def reuse_memory() -> None:
     The page faults would else take a third of a pass. Its limits follow the largest block that was
     freed, up to 32 MB: see M_MMAP_THRESHOLD in mallopt(3). This one's pages are never touched.
     """
-    np.empty(31 << 20, np.uint8)
+    np.empty(12 << 20, np.uint8)

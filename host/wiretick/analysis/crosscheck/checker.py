@@ -26,6 +26,7 @@ from wiretick.analysis.result import Floats, Pairs, Samples, Stream
 from wiretick.analysis.timing import Clock
 from wiretick.analysis.wire import Wire
 from wiretick.data import Int64s
+from wiretick.data.passes import ahead
 from wiretick.data.summary import ClockStep, Crosscheck, StatisticsCheck
 from wiretick.units import format_share
 
@@ -137,7 +138,7 @@ class Crosschecker:
         unseen, missing, unanswered = _Listing(), _Listing(), _Listing()
         merged = unlogged = silent = longest_silent = 0
         last_missing, bound_ns, has_returns = self._last_cycle, math.inf, False
-        for entry in self._entries(self._noted(periods)):
+        for entry in ahead(self._entries(self._noted(periods))):
             missing.add(entry.missing.cycle)
             merged, unlogged = merged + entry.merged, unlogged + entry.unlogged
             last_missing = int(entry.missing.cycle.max(initial=last_missing))
@@ -226,7 +227,7 @@ class Crosschecker:
         return (self._describe(entry) for entry in self._entries() if len(entry.records))
 
     def _offsets(self) -> Iterator[Offsets]:
-        for matches in self._pairing.matches():
+        for matches in ahead(self._pairing.matches()):
             events, records = matches.pairs()
             self._seen += len(matches.events)
             if len(events):
@@ -270,7 +271,7 @@ class Crosschecker:
         )
 
     def _stage_values(self) -> Iterator[Named]:
-        for entry in self._entries():
+        for entry in ahead(self._entries()):
             yield {name: whole(each) for name, each in stage_times(self._describe(entry)).items()}
 
 

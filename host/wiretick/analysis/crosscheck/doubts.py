@@ -54,7 +54,7 @@ class Doubts:
         self._by_time = by_time
         self._steps = np.array([jump.cycle for jump in fit.jumps if by_time], np.int64)
         self._slipped_at: int | None = None
-        self._lost = self._overdue = False
+        self._lost = self._overdue = self._left_over = False
         self._faulty_step: int | None = None
         self._rows = self._unseen = 0
         self._first_usual, self._last_usual = pairs, -1
@@ -70,6 +70,8 @@ class Doubts:
             longest_ns = pairs.transmit_ns[unseen].max(initial=0) - self._usual.delay_ns
             self._overdue |= longest_ns > self._by_time.period_ns / 2
             self._lost |= len(entry.missing) > 0 and entry.missing.receive_ns is None
+            both = entry.unlogged > 0 and len(entry.missing) > 0
+            self._left_over |= both and not entry.records.lost_before.any()
         if len(unseen) < len(pairs.unseen):
             self._first_usual = min(self._first_usual, self._rows + int(pairs.unseen.argmin()))
             self._last_usual = self._rows + len(pairs.unseen) - 1 - int(pairs.unseen[::-1].argmin())
@@ -129,6 +131,11 @@ class Doubts:
             yield (
                 f"near cycle {self._slipped_at} the wire does not show the log's jitter, so the "
                 "pairs there may be wrong; with tags they would be certain"
+            )
+        if self._left_over:
+            yield (
+                "some frames have no event, and some events no record; they may be the same "
+                "frames, late by most of a period; with tags they would be certain"
             )
         if self._lost and self._overdue:
             yield (

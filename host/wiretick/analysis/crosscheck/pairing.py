@@ -12,7 +12,7 @@ from wiretick.analysis.crosscheck.matches import Matches, match_by_number, with_
 from wiretick.analysis.crosscheck.replay import paired_once
 from wiretick.analysis.crosscheck.tracker import Lock, Tracker
 from wiretick.analysis.events import NONE
-from wiretick.analysis.pieces import head, remembered
+from wiretick.analysis.pieces import head
 from wiretick.analysis.records import Records
 from wiretick.analysis.resolution import coarse_step
 from wiretick.analysis.result import Stream
@@ -147,7 +147,7 @@ class _Pairer:
                 events = (piece.but(cycle=piece.cycle + lag, key=None) for piece in events)
             return match_by_number(events, self._records())
 
-        return remembered(matches)
+        return matches
 
     def _align(self) -> pattern.Alignment | None:
         def wire() -> Iterator[pattern.Slots]:
@@ -181,7 +181,7 @@ class _Pairer:
             )
             return tracker.follow(self._wire.events())
 
-        return remembered(paired_once(matches, self._wire.events, self._records))
+        return paired_once(matches, self._wire.events, self._records)
 
     def _checked(self, method: Method, matches: Stream[Matches]) -> Pairing:
         trial = self._try(matches)
@@ -198,8 +198,7 @@ class _Pairer:
         matches = self._verified(matches, trial)
         if method != "pattern" or not self._numbered:
             return Pairing(method, matches)
-        renumbered = remembered(lambda: with_host_numbers(matches(), trial.first_lag))
-        return Pairing(method, renumbered, renumbers=True)
+        return Pairing(method, lambda: with_host_numbers(matches(), trial.first_lag), True)
 
     def _try(self, stream: Stream[Matches]) -> _Trial:
         trial = _Trial(0, 0, 0, evidence.Evidence(), 0)
