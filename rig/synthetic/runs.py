@@ -58,6 +58,8 @@ class Scenario:
     stall: Fault = field(default_factory=dict)
     compute: Fault = field(default_factory=dict)
     work: Fault = field(default_factory=dict)
+    postponed: Fault = field(default_factory=dict)
+    """Added to a cycle's deadline and to all later ones: an outage, or a change of period."""
 
     # The way to the slave and back.
     transmit_jitter_ns: float = 200
@@ -116,7 +118,7 @@ class Run:
         slave = stage(900, 20, s.slave)
         receive = stage(12_000, s.transmit_jitter_ns, s.receive)
         work = SEND_CALL_NS + _sizes(s.work, cycle, rng)
-        deadline, wake, sent = _schedule(s, wakeup, compute + work)
+        deadline, wake, sent = _schedule(s, wakeup, compute + work, _sizes(s.postponed, cycle, rng))
 
         error = np.cumsum(_sizes(s.clock_steps, cycle, rng))
         error += np.cumsum(np.cumsum(_sizes(s.slew_ppm, cycle, rng))) * 1e-6 * s.period_ns
@@ -148,6 +150,8 @@ class Run:
             if arrival[row] - arrival[first] < s.dead_ns:
                 self.seen[row], owner[row], self.tag[first] = False, first, self.cycle[row]
         self.merged = ~lost & ~self.seen
+        self.held_ns = (transmit - 8_000 - 2 * s.transmit_jitter_ns)[sent] + queued
+        """How much longer than usual each frame took to the wire."""
         self._arrival = np.where(lost, free, arrival)
         self._slave = slave[sent]
         self.ticks = self.to_ticks(self._arrival)
@@ -273,14 +277,17 @@ def _toggling(ticks: Int64s, *, first: bool = True) -> Edges:
     return Edges(ticks, np.arange(len(ticks)) % 2 != first)
 
 
-def _schedule(s: Scenario, wakeup: Floats, busy: Floats) -> tuple[Floats, Floats, Flags]:
+def _schedule(
+    s: Scenario, wakeup: Floats, busy: Floats, postponed: Floats
+) -> tuple[Floats, Floats, Flags]:
     """Return each cycle's deadline and wake-up, and whether it ran."""
     if s.schedule == "relative":
-        wake = np.cumsum(wakeup + np.append(0, busy[:-1] + s.period_ns))
+        wake = np.cumsum(wakeup + postponed + np.append(0, busy[:-1] + s.period_ns))
         return wake - wakeup, wake, np.ones(s.cycles, bool)
     periods = np.full(s.cycles, float(s.period_ns))
     for number, period_ns in sorted(s.periods_ns.items()):
         periods[number - s.first_cycle :] = period_ns
+    periods += postponed
     deadline = np.cumsum(periods) - periods[0]
     wake, sent = deadline + wakeup, np.ones(s.cycles, bool)
     row = 0

@@ -151,6 +151,22 @@ def test_a_change_of_period_is_found_late_in_a_run_and_each_part_can_be_measured
     assert (later.missed_cycles, later.nominal_period_ns, later.warnings) == (0, 2 * MS, ())
 
 
+@pytest.mark.parametrize("inputs", NUMBERED)
+@pytest.mark.parametrize("ratio", [2, 0.5, 1.25])
+def test_a_counter_of_iterations_is_checked_on_both_sides_of_a_change(inputs, ratio):
+    cycle = np.delete(np.arange(3_000), [500, 2_300, 2_301, 2_600])
+    loop = Loop(cycle + (ratio - 1) * np.maximum(cycle - 2_000, 0))
+    assert missed(loop.summary(inputs)) == 4
+
+
+@pytest.mark.parametrize("kind", ["uint8", "int8"])
+def test_tags_of_one_byte_are_unwrapped(kind):
+    run = simulate(cycles=3_000, lost_frames=[255, 256, 1_152, *range(2_000, 2_300)])
+    run.tag = run.tag.astype(kind).astype(np.int64)
+    summary = analyze(run.capture(log=False)).summary
+    assert (summary.missed_cycles, summary.warnings) == (303, ())
+
+
 def test_an_overrun_that_the_numbers_show_or_that_is_made_up_for_is_no_change_of_period():
     work = dict.fromkeys(range(1_000, 1_300), 1.3 * MS)
     for schedule, kind, wanted in (("skip", "stream", 150), ("catch up", "times", 0)):
@@ -202,6 +218,7 @@ def test_exact_times_are_not_coarse():
     for each in (ticks, ticks // MS * MS):
         summary = analyze(times(each)).summary
         assert (summary.source.resolution_ns, summary.warnings) == (1, ())
+    assert analyze(times(changing(3_000, 2_000, 1.25).deadline)).summary.source.resolution_ns == 1
 
 
 @pytest.mark.parametrize("step_ns", [MS, 400_000])

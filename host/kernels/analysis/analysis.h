@@ -27,6 +27,7 @@ size_t analysis_number(struct analysis_grid *grid, const int64_t *ticks, size_t 
 // Finds where given numbers slip against the times for good, by whole periods. Writes how many
 // slips there are to slips[0], and then the row of each and what its number lacks: up to
 // 2 * count values in all. Returns as analysis_number does. These ticks may decrease.
+// Where the loop takes a new period for good, so does `grid`.
 size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
                       size_t count, int64_t final, int64_t *slips);
 

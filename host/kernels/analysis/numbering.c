@@ -8,6 +8,7 @@ enum {
     STEADY_INTERVALS = 2,  // an event followed by so many on the grid is not itself late
     STAY_EVENTS = 32,      // how long the later events must stay behind
     SEARCH_EVENTS = 65536, // the longest catching up that is waited for
+    NEW_PERIOD_VOTES = 96, // a period that leads the vote by so many intervals is the loop's own
 };
 
 // Events that stay behind by less than this many periods have only shifted: each deadline still had
@@ -194,9 +195,33 @@ static bool keeps_step(const struct analysis_grid *grid, const struct given *eve
     return true;
 }
 
+// Boyer and Moore's majority vote, on the period of the events that are off the grid.
+struct vote {
+    size_t first, lead, count;
+    double candidate, sum;
+};
+
+static bool wins_vote(const struct analysis_grid *grid, const struct given *events, size_t at,
+                      struct vote *vote) {
+    const double steps = fmax((double)(events->cycle[at] - events->cycle[at - 1]), 1);
+    const double period = (double)(events->ticks[at] - events->ticks[at - 1]) / steps;
+    if (!vote->lead) {
+        *vote = (struct vote){.first = at, .candidate = period};
+    }
+    if (fabs(period - vote->candidate) > grid->tolerance) {
+        vote->lead--;
+        return false;
+    }
+    vote->count++;
+    vote->sum += period;
+    return ++vote->lead >= NEW_PERIOD_VOTES && vote->candidate > 4 * grid->tolerance;
+}
+
 // Returns the least late of the steady events after `from`, or `from` if that takes more events.
-static size_t find_steady(const struct analysis_grid *grid, const struct given *events, bool final,
+// If the loop has taken a new period, so does the grid, and the event returned is its first.
+static size_t find_steady(struct analysis_grid *grid, const struct given *events, bool final,
                           size_t from) {
+    struct vote vote = {0};
     size_t limit = from + SEARCH_EVENTS;
     size_t best = 0;
     double least_lag = 0;
@@ -205,6 +230,13 @@ static size_t find_steady(const struct analysis_grid *grid, const struct given *
             return from;
         }
         if (!keeps_step(grid, events, i)) {
+            // Short periods that make up for a stall are no new period.
+            if (!best && wins_vote(grid, events, i, &vote) &&
+                (vote.candidate > grid->period || lag_between(grid, events, from, i) < 0)) {
+                grid->period = vote.sum / (double)vote.count;
+                grid->rate_error = grid->tolerance / (STAY_EVENTS * grid->period);
+                return vote.first;
+            }
             continue;
         }
         const double lag = lag_between(grid, events, from, i);
@@ -297,14 +329,13 @@ static void settle(struct analysis_grid *grid, const struct given *events, size_
 
 size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
                       size_t count, int64_t final, int64_t *slips) {
-    const int64_t shortest = (int64_t)fmin(ceil(grid->period - grid->tolerance), 0x1p62);
-    const int64_t longest = (int64_t)fmin(grid->period + grid->tolerance, 0x1p62);
     const struct given events = {ticks, cycle, count};
     size_t at = 0;
     slips[0] = 0;
     while (at + 1 < count) {
-        const int64_t interval = ticks[at + 1] - ticks[at];
-        if (interval >= shortest && interval <= longest && cycle[at + 1] - cycle[at] == 1) {
+        const double period = grid->period;
+        const double interval = (double)(ticks[at + 1] - ticks[at]);
+        if (fabs(interval - period) <= grid->tolerance && cycle[at + 1] - cycle[at] == 1) {
             at++;
             continue;
         }
@@ -312,7 +343,9 @@ size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const in
         if (steady == at) {
             break;
         }
-        settle(grid, &events, at, steady, slips);
+        if (grid->period == period) {
+            settle(grid, &events, at, steady, slips);
+        }
         at = steady;
     }
     return at;

@@ -26,7 +26,7 @@ _SAMPLE_ROWS = 1 << 13
 _LATEST_FRAME = 1024
 """Where lateness cannot be measured, a frame may be so many periods late, and the next on time."""
 _FIRST_ROWS = 2
-"""Nothing shows how late the first events are."""
+"""So many events after the start may follow a late one with no punctual one before it."""
 _KNOWN_DEADLINES = 0.9
 """With fewer of its deadlines known and in order, a log is judged by its send stamps."""
 
@@ -59,7 +59,11 @@ class Slips:
 class Counter(Generic[Numbered]):
     """A stream with its numbers mended. After a whole pass finds them sound, it costs nothing."""
 
-    def __init__(self, stream: Stream[Numbered], is_skip: IsSkip = never) -> None:
+    def __init__(
+        self, stream: Stream[Numbered], nominal: float | None, is_skip: IsSkip = never
+    ) -> None:
+        """`nominal` is the stated period in ticks."""
+        self.nominal = nominal
         self._stream: Stream[Numbered] = stream
         self._is_skip = is_skip
         self._sound = False
@@ -75,7 +79,7 @@ class Counter(Generic[Numbered]):
         """The period of one step of the counter."""
         if (sample := self._sample) is None:
             return None
-        return estimate_grid(self._times(sample), sample.cycle, None)
+        return estimate_grid(self._times(sample), sample.cycle, self.nominal)
 
     def added_to(self, pieces: Iterable[Events]) -> Iterator[Events]:
         """Mend, in the same places, other events that carry this counter's numbers."""
@@ -164,16 +168,24 @@ class _SlipFinder:
         self._ticks = self._cycle = np.empty(0, np.int64)  # from the last row that is decided
         self._row = self._start = 0
         self._late = 0
-        """The periods by which the events are taken to be late, where they fell behind."""
+        """By how many periods the events last fell behind, which a jump may only make up for."""
         self._found: deque[tuple[int, int]] = deque()
         self.slips = Slips()
 
     def add(self, ticks: Int64s, cycle: Int64s, *, final: bool = False) -> None:
-        ticks, cycle = np.append(self._ticks, ticks), np.append(self._cycle, cycle)
+        if self._goes_on(ticks, cycle):  # which spares a copy of the piece
+            self._row += 1
+        else:
+            ticks, cycle = np.append(self._ticks, ticks), np.append(self._cycle, cycle)
+        ticks, cycle = np.ascontiguousarray(ticks), np.ascontiguousarray(cycle)
         found = np.empty(2 * len(ticks), np.int64)
         certain = kernels.call("slips", self._grid, ticks, cycle, len(ticks), final, found)
         for row, size in found[1 : 2 * found[0] + 1].reshape(-1, 2).tolist():
-            if self._counts(self._row + row, int(cycle[row - 1]), int(cycle[row]), size):
+            # A first frame that is late shows by a short interval, and has no other witness.
+            late = self._row + row - self._start <= _FIRST_ROWS and (
+                ticks[row] - ticks[row - 1] < self._grid.period - self._grid.tolerance
+            )
+            if self._counts(int(cycle[row - 1]), int(cycle[row]), size, late=late):
                 self._found.append((self._row + row, size))
         self._ticks, self._cycle = ticks[certain:], cycle[certain:]
         self._row += certain
@@ -194,20 +206,26 @@ class _SlipFinder:
         rows, sizes = np.array(taken, np.int64).reshape(-1, 2).T
         return rows, sizes
 
-    def _counts(self, row: int, before: int, cycle: int, size: int) -> bool:
+    def _goes_on(self, ticks: Int64s, cycle: Int64s) -> bool:
+        """Whether all rows so far are decided, and the next follows a period later."""
+        if len(self._ticks) != 1 or not len(ticks) or cycle[0] != self._cycle[0] + 1:
+            return False
+        return bool(abs(ticks[0] - self._ticks[0] - self._grid.period) <= self._grid.tolerance)
+
+    def _counts(self, before: int, cycle: int, size: int, *, late: bool) -> bool:
         slips = self.slips
         if size > 0:
             slips.lags += 1
             if not self._is_skip(cycle, size):
-                self._late += size
+                self._late = size
                 return False
             slips.skipped += size
             slips.first_skip = before if slips.first_skip is None else slips.first_skip
             return True
-        if -size <= self._late:
-            self._late += size
+        if -size == self._late:
+            self._late = 0
             return False
-        if -size <= (_LATEST_FRAME if row - self._start <= _FIRST_ROWS else self._least_jump):
+        if -size <= (_LATEST_FRAME if late else self._least_jump):
             return False
         slips.jumps += 1
         slips.first_jump = before if slips.first_jump is None else slips.first_jump

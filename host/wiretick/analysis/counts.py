@@ -49,6 +49,9 @@ def count_cycles(
             "period, and may hide a missed cycle. If the signal bounces or picks up noise, filter "
             "it; if a second task shares the pin, give it another"
         )
+    paired_by = draft.summary.crosscheck.paired_by
+    if timed.repeats and (paired_by == "pattern" or (paired_by and trust and not trust.late)):
+        draft.warn("an extra event may have been paired in the place of a frame beside it")
 
     given = draft.summary.source.numbering == "given"
     absent = timed.timing.absent_cycles or 0

@@ -16,7 +16,6 @@ from wiretick.analysis.sync0 import add_sync0
 from wiretick.analysis.timing import FOREVER, Timed
 from wiretick.analysis.wire import Wire
 from wiretick.data import Recording
-from wiretick.units import format_ns
 
 if TYPE_CHECKING:
     from wiretick.analysis.crosscheck import Checked
@@ -53,10 +52,15 @@ def measure_external(
         events = _best_numbered(draft, wire, checked)
         counter, by_log = None, bool(checked and log and log.numbered)
         if draft.summary.source.numbering == "given":
-            events = counter = numbering.held_to_times(draft, events, checked, by_log=by_log)
+            events = counter = numbering.held_to_times(
+                draft, events, wire.nominal_ticks, checked, by_log=by_log
+            )
         interrupts = latency.with_slave_interrupts(wire, events)
         watch = RhythmWatch(interrupts, wire.grid, counter.grid if counter else None)
-        if (timed := draft.add_timing("external", watch, wire.clock, wire.grid)) is not None:
+        grid = wire.grid
+        if counter and counter.grid and (grid.tolerance or grid.period) > grid.period / 20:
+            grid = counter.grid  # under much jitter, the numbers give the better period
+        if (timed := draft.add_timing("external", watch, wire.clock, grid)) is not None:
             trust = _judge_numbers(draft, wire, timed, watch, counter, by_log=by_log)
             add_host_statistics(draft, timed.timing, wire.resolution_ns)
             latency.add_slave_interrupts(draft, wire, events, interrupts)
@@ -100,18 +104,19 @@ def _judge_numbers(
     assert wire.grid is not None
     check = draft.summary.crosscheck
     unlogged = timed.count - (check.matched_cycles or 0) - timed.repeats
-    given = wire.numbered or (by_log and unlogged <= _UNLOGGED_SHARE * timed.count)
+    # Events without a record are numbered by the grid, which a change of period makes wrong.
+    tolerated = 0 if watch.change else _UNLOGGED_SHARE * timed.count
+    unlogged = max(unlogged, check.unlogged_events or 0) if watch.change else unlogged
+    given = wire.numbered or (by_log and unlogged <= tolerated)
     trust = numbering.judge_rhythm(draft, "external", watch, wire.grid, wire.clock, given=given)
     for each in filter(None, (wire.counter, counter)):
         numbering.warn_of_slips(draft, each.slips, "the recording's")
-    if wire.restart_ticks is not None:
-        at_ns = (wire.restart_ticks - wire.clock.origin_ticks) * float(wire.source.tick_ns)
-        draft.warn(
-            f"the tags jump or start again at {format_ns(at_ns, 4)}, while the times go on; "
-            "missed cycles there were counted by the times"
-        )
+    numbering.warn_of_tags(draft, wire.tag_doubts, wire.clock)
     if not trust.late:
         return trust
+    if given and timed.repeats and not wire.grid.tolerance:
+        draft.warn("amid extra events that keep no grid, the rate of late cycles cannot be told")
+        return numbering.Trust(given, late=False)
     if not given:
         numbering.warn_of_doubts(draft, wire.doubts, wire.grid, wire.clock)
     elif counter and not by_log:

@@ -26,9 +26,11 @@ PERIOD_CHANGE = 0.02
 """A period that differs by less of itself is the same one, steered by a clock or a controller."""
 _PATTERN_EVENTS = 4096
 """Enough to show how a loop sleeps, and whether it is alone."""
-_WALK_LAGS = (256, 64, 16)
+_WALK_LAGS = (64, 32, 16)
 """The phase is compared over the longest of these that fits `_WALK_SPANS` times in the events."""
-_WALK_SPANS = 8
+_WALK_SPANS = 12
+_SLOWER_BY_SLEEP = (700e-6, 0.2)
+"""From beyond two crystals and a time daemon's slew, to where the period may be another."""
 _WILD_STEP = 1024
 """A cycle number that gains so many on its time has jumped, and says nothing of the period."""
 
@@ -118,7 +120,9 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
         return Grid(mean, mean, None)
     # For Gaussian jitter, seven times the median error is 4.7 standard deviations.
     tolerance = max(7 * half, min(2 * most, usual / 8), usual / 200, 1.5 * step)
-    regular = errors <= min(tolerance, usual / 2)
+    # Under much jitter only the numbers can say which intervals' errors cancel.
+    rough = cycle is not None and tolerance > usual / 20
+    regular = errors <= (usual / 2 if rough else min(tolerance, usual / 2))
     if not intervals[regular].any():
         return Grid(mean, mean, None)
     period = float(intervals[regular].sum() / steps[regular].sum())
@@ -133,7 +137,10 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
             return Grid(period, usual, None)
         period, rate_error = locked, 2e-6 + tolerance / (min(len(ticks), _PHASE_EVENTS) * locked)
     usual = period
-    walks = not _was_meant(period, nominal) and _phase_walks(ticks, period, tolerance, step)
+    # A loop that sleeps for its period can never keep it, and is a little slower.
+    slower = period / nominal - 1 if nominal else math.inf
+    walks = _SLOWER_BY_SLEEP[0] + rate_error < slower < _SLOWER_BY_SLEEP[1]
+    walks = walks or (abs(slower) > CRYSTAL_ERROR and _phase_walks(ticks, period, tolerance, step))
     grid = Grid(period, usual, tolerance, rate_error)
     if cycle is None and walks and _gaps_fit_by_chance(ticks, grid):
         return Grid(period, usual, None)
@@ -145,26 +152,24 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
     return Grid(period, usual, min(tolerance, 0.45 * period), rate_error, walks=walks)
 
 
-def _was_meant(period: float, nominal: float | None) -> bool:
-    """Whether the loop keeps its nominal period, which one that sleeps for it never can."""
-    return nominal is not None and abs(period / nominal - 1) < CRYSTAL_ERROR
-
-
 def _phase_walks(ticks: Int64s, period: float, tolerance: float, step: float) -> bool:
-    """Whether the phase strays further over many cycles than over one. With deadlines it cannot."""
+    """Whether the phase strays further over many cycles than over one. With deadlines it cannot.
+
+    Second differences are compared, since they are free of the clocks' rates.
+    """
     intervals = np.diff(ticks[:_PATTERN_EVENTS])
     lag = next((lag for lag in _WALK_LAGS if _WALK_SPANS * lag <= len(intervals)), None)
     if lag is None:
         return False
     errors = intervals - np.rint(intervals / period) * period
     phase = np.cumsum(errors)
-    far = phase[lag:] - phase[:-lag]
+    far = phase[2 * lag :] - 2 * phase[lag:-lag] + phase[: -2 * lag]
     far -= np.rint(far / period) * period
     # A loop with deadlines may take a new phase after each stall, so look between those too.
     stalls = np.cumsum((intervals > 1.5 * period) & (np.abs(errors) > tolerance))
-    between = far[stalls[lag:] == stalls[:-lag]]
+    between = far[stalls[2 * lag :] == stalls[: -2 * lag]]
     strays = min(_spread(each) for each in (far, between) if len(each) >= lag)
-    return strays > 2 * max(_spread(errors), step)
+    return strays > max(2 * _spread(np.diff(errors)), 2 * step, CRYSTAL_ERROR * period)
 
 
 def _spread(values: Floats) -> float:

@@ -35,7 +35,7 @@ def open_log(draft: Draft, log: HostLog) -> Stream[Records] | None:
         if not draft.stated_period_ns and (period_ns := _period_of_deadlines(sample)):
             draft.stated_period_ns = period_ns
             draft.set(nominal_period_ns=period_ns)
-        draft.log_counter = Counter(records) if log.numbered else None
+        draft.log_counter = Counter(records, draft.stated_period_ns) if log.numbered else None
         return draft.log_counter or records
     if draft.capture.recording is None and not draft.summary.master_stopped:
         raise InputError("the master's log has no record")
@@ -61,7 +61,11 @@ def measure_internal(
     """Add the timing of the send stamps, and the times between each cycle's stamps."""
     records, clock = _windowed(draft, log, everything, checked)
     alone = draft.capture.recording is None
-    counter = Counter(records, numbering.no_clock_step(draft)) if log.numbered else None
+    counter = (
+        Counter(records, draft.stated_period_ns, numbering.no_clock_step(draft))
+        if log.numbered
+        else None
+    )
     mended = counter or records
     if (sample := head(as_events(mended()), SAMPLE_EVENTS)) is None:
         if alone and not draft.summary.master_stopped:
@@ -94,7 +98,7 @@ def measure_internal(
         pieces = records() if checked else mended()  # the pairs have the master's own numbers
         return (host_cycles(piece, clock, pipelined=log.pipelined) for piece in pieces)
 
-    watch = RhythmWatch(events, grid)
+    watch = RhythmWatch(events, grid, grid if log.numbered else None)
     if timed := draft.add_timing("internal", watch, clock, grid):
         trust = numbering.judge_rhythm(draft, "internal", watch, grid, clock, given=log.numbered)
         if not trust.missed or not (log.numbered or grid.tolerance):

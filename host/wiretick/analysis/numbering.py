@@ -10,6 +10,7 @@ from wiretick.analysis.grid import Doubts, Grid
 from wiretick.analysis.pieces import within
 from wiretick.analysis.result import Stream
 from wiretick.analysis.rhythm import Change, RhythmWatch
+from wiretick.analysis.tags import TagDoubts
 from wiretick.analysis.timing import FOREVER, Clock, Timed
 from wiretick.units import counted, format_ns
 
@@ -35,7 +36,12 @@ class Trust:
 
 
 def held_to_times(
-    draft: Draft, events: Stream[Events], checked: "Checked | None", *, by_log: bool
+    draft: Draft,
+    events: Stream[Events],
+    nominal: float | None,
+    checked: "Checked | None",
+    *,
+    by_log: bool,
 ) -> Counter[Events]:
     """Add the deadlines that given numbers leave out. With `by_log` they are the paired log's.
 
@@ -44,13 +50,14 @@ def held_to_times(
     """
     log = draft.log_counter
     if not (by_log and checked and log):
-        return Counter(events, lambda _cycle, _periods: True)
+        return Counter(events, nominal, lambda _cycle, _periods: True)
     first, last = checked.first_cycle, checked.last_cycle
     if not log.slips.lags:
-        return Counter(events, lambda cycle, _periods: not first < cycle <= last)
-    paired = Counter(lambda: within(log(), "cycle", first, last), no_clock_step(draft))
+        return Counter(events, nominal, lambda cycle, _periods: not first < cycle <= last)
+    paired = Counter(lambda: within(log(), "cycle", first, last), log.nominal, no_clock_step(draft))
     return Counter(
         lambda: paired.added_to(events()),
+        nominal,
         lambda cycle, _periods: not first < cycle <= last + paired.slips.skipped,
     )
 
@@ -83,6 +90,25 @@ def warn_of_slips(draft: Draft, slips: Slips, whose: str) -> None:
         )
 
 
+def warn_of_tags(draft: Draft, doubts: TagDoubts, clock: Clock) -> None:
+    """Say where the times had to stand in for the tags."""
+    if (ticks := doubts.first_ticks.get("restart")) is not None:
+        draft.warn(
+            f"the tags jump or start again at {_when(ticks, clock)}, while the times go on; "
+            "missed cycles there were counted by the times"
+        )
+    if (ticks := doubts.first_ticks.get("stray")) is not None:
+        draft.warn(
+            f"an event without a tag, first at {_when(ticks, clock)}, lies off the grid where a "
+            "frame is absent, and may have been taken for it; a glitch would then hide a missed "
+            "cycle, and pass for a frame that was late or unanswered"
+        )
+
+
+def _when(ticks: int, clock: Clock) -> str:
+    return format_ns((ticks - clock.origin_ticks) * float(clock.tick_ns), 4)
+
+
 def judge_rhythm(
     draft: Draft, side: str, watch: RhythmWatch, grid: Grid, clock: Clock, *, given: bool
 ) -> Trust:
@@ -96,7 +122,10 @@ def judge_rhythm(
         if side == "external" or not draft.summary.external:
             draft.warn(f"{what}. {_NO_TIE}, and {counts}")
         elif draft.summary.external.tie_ns:  # or else it has been said
-            draft.warn(f"in the master's log, {what}. {_NO_TIE} for the log")
+            draft.warn(f"in the master's log, {what}. {_NO_TIE}, and {counts}")
+            if given and draft.summary.crosscheck.paired_by:  # then so did the frames
+                draft.set(miss_rate=None)
+                draft.drop_time_interval_error("external")
         draft.drop_time_interval_error(side)
         return Trust(given, missed=given, late=False)
     if grid.step > _COARSEST * grid.period:
@@ -118,7 +147,7 @@ def _several_tasks(when: str) -> str:
 
 def _describe(change: Change, grid: Grid, clock: Clock) -> str:
     tick_ns = float(clock.tick_ns)
-    at = format_ns((change.start_ticks - clock.origin_ticks) * tick_ns, 3)
+    at = _when(change.start_ticks, clock)
     usual = format_ns(grid.usual_interval * tick_ns, 3)
     if change.several_tasks:
         return _several_tasks(f"from about {at} on, ")
@@ -136,8 +165,7 @@ def warn_of_doubts(draft: Draft, doubts: Doubts, grid: Grid, clock: Clock) -> No
     """Say where numbers that come from the times alone may be off."""
     if doubts.first_ticks is None:
         return
-    at = format_ns((doubts.first_ticks - clock.origin_ticks) * float(clock.tick_ns), 4)
-    where = f"{counted(doubts.count, 'gap')}, first at {at}"
+    where = f"{counted(doubts.count, 'gap')}, first at {_when(doubts.first_ticks, clock)}"
     if grid.walks:
         draft.warn(
             f"missed cycles are uncertain at {where}: the loop seems to sleep for a period and "
@@ -157,5 +185,6 @@ def warn_if_unchecked(draft: Draft, counter: Counter[Numbered], timed: Timed, wh
     if unexplained and (loose or counter.slips.doubts):
         draft.warn(
             f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven "
-            "to check; a counter of iterations would hide skipped deadlines"
+            "to check; a counter of iterations would hide skipped deadlines, and a brief change "
+            "of period passes for late cycles"
         )

@@ -10,6 +10,8 @@ _FEWEST_CROSSINGS = 8
 """Fewer intervals that are one step off may as well be frames that were late by just that."""
 _CROSSING_SHARE = 0.02
 """Jitter that rounding turns into steps shows in more of the intervals than rare stalls do."""
+_REPEATED_SHARE = 0.7
+"""Rounding mixes its two lengths. If more of the rarer follow their like, it is another period."""
 _ROUNDING_TICKS = 2
 """A step that is no whole number of ticks gives intervals this far apart, as both ends round."""
 _FINEST_UNEVEN_TICKS = 16
@@ -17,10 +19,11 @@ _FINEST_UNEVEN_TICKS = 16
 _UNEVEN_SAMPLE = 2048
 
 
-def coarse_step(ticks: Int64s) -> float:
+def coarse_step(ticks: Int64s, likely_up_to: float = 0) -> float:
     """Return the step in which the times count, in ticks. It is 1 unless rounding shows.
 
-    Times that are all whole periods apart show none: they may as well be exact.
+    Times that are all whole periods apart show none: they may as well be exact. For a step of
+    `likely_up_to` ticks or less, one interval that is off by it is proof enough.
     """
     intervals = np.diff(ticks)
     if not intervals.any():
@@ -34,10 +37,14 @@ def coarse_step(ticks: Int64s) -> float:
         return step if np.count_nonzero(counts == 0) > 1 else 1
     off = counts - usual
     crossings = off[np.abs(off) == 1]
+    repeated = np.count_nonzero((np.abs(off[1:]) == 1) & (off[1:] == off[:-1]))
+    if repeated > _REPEATED_SHARE * len(crossings):
+        crossings = crossings[:0]
     drifts = abs(crossings.sum()) > 1  # a late frame gives its step back
     often = len(crossings) >= _CROSSING_SHARE * len(off)
     shown = len(crossings) >= _FEWEST_CROSSINGS and (drifts or often)
-    return step if shown or len(np.unique(counts)) > _MANY_LENGTHS else 1
+    shown = shown or (len(crossings) > 0 and step <= likely_up_to)
+    return step if shown or len(np.unique(off[2 * np.abs(off) < usual])) > _MANY_LENGTHS else 1
 
 
 def _uneven_step(intervals: Int64s) -> float:

@@ -49,9 +49,9 @@ class RhythmWatch:
         self._events = events
         self._per_number = (numbered or grid).period
         self._grid = grid
-        share = _WALKING_PERIOD_CHANGE if grid.walks else PERIOD_CHANGE
+        share = _WALKING_PERIOD_CHANGE if grid.walks or not grid.tolerance else PERIOD_CHANGE
         self._least = max(share * grid.usual_interval, 1.5 * grid.step)
-        self._done = grid.tolerance is None
+        self._done = grid.tolerance is None and (numbered is None or grid.several_tasks)
         self._stretch: _Stretch | None = None
         self._blocks = self._before_ticks = self._end_ticks = 0
         self.change: Change | None = None
@@ -95,6 +95,7 @@ class RhythmWatch:
         intervals = np.diff(ticks[rows]).astype(np.float64)
         low, middle, high = np.sort(intervals)[:, [BLOCK // 4, BLOCK // 2, 3 * BLOCK // 4]].T
         crowded = excess[odd] < (_CROWDED - 1) * BLOCK * usual
+        crowded &= self._grid.tolerance is not None  # or else `usual` is only a mean
         off = np.abs(middle - usual)
         for at in np.flatnonzero((off > self._least) | crowded).tolist():
             block = int(odd[at])

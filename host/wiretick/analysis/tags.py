@@ -1,6 +1,7 @@
 """Turns tags, the low bits of the master's counter, into cycle numbers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +12,23 @@ from wiretick.data import Int64s
 CONTEXT_TAGS = 16
 """A tag is judged with this many before it and after it."""
 LONGEST_WAIT_EVENTS = 1 << 16
+_OFF_GRID = 0.02
+"""A frame whose tag was lost is as punctual as any, and mostly within this share of a period."""
+
+
+@dataclass
+class TagDoubts:
+    """When, within a window, the tags first left a number in doubt."""
+
+    from_ticks: int
+    to_ticks: int
+    first_ticks: dict[str, int] = field(default_factory=dict)
+    """Of a `restart` of the counter, and of a `stray`: an untagged event amid absent numbers."""
+
+    def note(self, kind: str, ticks: Int64s) -> None:
+        """Take the times of some such places."""
+        if len(ticks := ticks[(ticks > self.from_ticks) & (ticks <= self.to_ticks)]):
+            self.first_ticks[kind] = min(int(ticks[0]), self.first_ticks.get(kind, self.to_ticks))
 
 
 def counts_cycles(events: Events, bits: int) -> bool:
@@ -20,6 +38,15 @@ def counts_cycles(events: Events, bits: int) -> bool:
     steps = np.diff(values) % (1 << bits)
     small = int(np.count_nonzero((steps > 0) & (steps < 256)))
     return 2 * small > len(steps) and bool((steps == 1).any())
+
+
+def counter_bits(events: Events, bits: int) -> int:
+    """Return the width of the counter in the tags, which may be a byte, signed or not."""
+    assert events.tag is not None
+    steps = np.diff(events.tag) % (1 << bits)
+    wraps = np.count_nonzero((steps > 256) & (steps % 256 == 1))
+    signed = (events.tag + 128) % (1 << bits)
+    return 8 if wraps > 1 and min(events.tag.max(), signed.max()) < 256 else bits
 
 
 def is_tagged(events: Events) -> Bools:
@@ -48,13 +75,16 @@ def number_by_tags(
     pieces: Iterable[Events],
     bits: int,
     period_ticks: float,
-    restarted: Callable[[int], None] = lambda _ticks: None,
+    doubts: TagDoubts | None = None,
+    *,
+    shared: bool = False,
 ) -> Iterator[Events]:
     """Renumber events that the grid has numbered. Its numbers bridge those without a tag.
 
-    They also bridge a restart of the counter, whose time goes to `restarted`.
+    They also bridge a restart of the counter. On a pin that is `shared` with another task, the
+    events without a tag are that task's.
     """
-    numberer = _Numberer(1 << bits, period_ticks, restarted)
+    numberer = _Numberer(1 << bits, period_ticks, doubts or TagDoubts(0, 0), shared)
     held: Events | None = None
     for piece in pieces:
         if held is not None and piece.after_gap:
@@ -81,8 +111,9 @@ def number_by_tags(
 
 
 class _Numberer:
-    def __init__(self, modulus: int, period_ticks: float, restarted: Callable[[int], None]) -> None:
-        self._restarted = restarted
+    def __init__(self, modulus: int, period_ticks: float, doubts: TagDoubts, shared: bool) -> None:
+        self._doubts = doubts
+        self._shared = shared
         self._modulus = modulus
         self._period_ticks = period_ticks
         self._rows_done = self._epoch = 0
@@ -99,21 +130,47 @@ class _Numberer:
         tags = np.hstack((self._recent, _columns(table, events.tag != NONE)))
         tags = _columns(tags, self._in_order(tags[3], known))
         restarts = self._unwrap(tags, max(known, 1), events.epoch != self._epoch)
-        for row, ticks in tags[:2, restarts].T.tolist():
-            if row < self._rows_done + ready:
-                self._restarted(ticks)
+        restarts = restarts[tags[0, restarts] < self._rows_done + ready]
+        self._doubts.note("restart", tags[1, restarts])
         self._epoch = events.epoch if tags.shape[1] > known else self._epoch
-        tags = _columns(tags, self._not_stale(tags, known))
+        if not self._shared:
+            tags = _columns(tags, self._not_stale(tags, known))
         self._rows_done += ready
         done = int(np.searchsorted(tags[0], self._rows_done))
         self._recent = tags[:, max(done - CONTEXT_TAGS, 0) : done].copy()
         all_good = tags.shape[1] == known + len(events)
-        numbers = (tags[4, known:] if all_good else _bridge(tags, rows, events.cycle))[:ready]
+        numbers = (tags[4, known:] if all_good else self._bridged(tags, rows, events, ready))[
+            :ready
+        ]
         if self._last_number is not None:
             numbers[0] = max(numbers[0], self._last_number)
         numbers = np.maximum.accumulate(numbers)
         self._last_number = int(numbers[-1])
         return events[:ready].but(cycle=numbers)
+
+    def _bridged(self, tags: Int64s, rows: Int64s, events: Events, ready: int) -> Int64s:
+        """Number the events between the good tags, and note those that may be no frames."""
+        numbers = _bridge(tags, rows, events.cycle)
+        tag_rows, tag_ticks, _, _, tag_numbers = tags
+        bare = np.flatnonzero(~is_tagged(events)[:ready])
+        after = np.searchsorted(tag_rows, rows[bare])
+        between = (after > 0) & (after < len(tag_rows))
+        bare, after = bare[between], after[between]
+        steps = tag_numbers[after] - tag_numbers[after - 1]
+        if self._shared:
+            across = events.after_gap & (tag_rows[after - 1] < rows[0])
+            numbers[bare] = np.where(across, tag_numbers[after] - 1, tag_numbers[after - 1])
+            if len(tag_rows):
+                numbers[rows > tag_rows[-1]] = tag_numbers[-1]
+                numbers[rows < tag_rows[0]] = tag_numbers[0] - 1
+            return numbers
+        span = np.maximum(tag_ticks[after] - tag_ticks[after - 1], 1)
+        places = (events.ticks[bare] - tag_ticks[after - 1]) / span * steps
+        off = np.abs(places - np.rint(places)) > _OFF_GRID
+        # In a bunch of frames the UART falls behind, so there a frame may well have no tag.
+        bunched = tag_ticks[after] - events.ticks[bare] < _OFF_GRID * self._period_ticks
+        self._doubts.note("stray", events.ticks[bare[off & ~bunched & (steps > 1)]])
+        return numbers
 
     def _in_order(self, values: Int64s, known: int) -> Bools:
         """A damaged tag does not lie between its neighbours."""

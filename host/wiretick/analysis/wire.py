@@ -41,18 +41,19 @@ class Wire:
             warm = self.first_ticks + int(conditions.warmup_ns / source.tick_ns)
             self.from_ticks = min(warm, FOREVER) if conditions.warmup_ns else self.from_ticks
         sample = head(self._windowed(self._cyclic()), SAMPLE_EVENTS)
+        self.nominal_ticks = None if nominal_ns is None else float(nominal_ns / source.tick_ns)
         self.grid: Grid | None = None
         if sample is not None:
-            nominal = None if nominal_ns is None else float(nominal_ns / source.tick_ns)
             given = sample.cycle if self.signal.has_cycles else None
-            self.grid = estimate_grid(sample.ticks, given, nominal, float(source.tick_ns))
+            self.grid = estimate_grid(
+                sample.ticks, given, self.nominal_ticks, float(source.tick_ns)
+            )
         self.doubts = Doubts()
         """Of the numbers that were inferred, once a whole pass has been made."""
-        self.restart_ticks: int | None = None
-        """When the tags first started again, or jumped."""
+        self.tag_doubts = tags.TagDoubts(self.from_ticks, self.to_ticks)
         once = numbered_once(self._numbered, self._raw)
         events = remembered(self._numbered if self.signal.has_cycles else once)
-        self.counter = Counter(events) if self.numbered else None
+        self.counter = Counter(events, self.nominal_ticks) if self.numbered else None
         """The recording's own numbers without their jumps. They still pair with the log's."""
         self.events: Stream[Events] = self.counter or events
 
@@ -103,7 +104,9 @@ class Wire:
         if bits is None or self.signal.has_cycles:
             return None
         sample = head((piece[tags.is_tagged(piece)] for piece in self._raw()), 1024)
-        return bits if sample is not None and tags.counts_cycles(sample, bits) else None
+        if sample is None or not tags.counts_cycles(sample, bits):
+            return None
+        return tags.counter_bits(sample, bits)
 
     def _cyclic(self) -> Iterator[Events]:
         return within(self._raw(), "ticks", self._op_ticks, FOREVER)
@@ -123,9 +126,11 @@ class Wire:
         if self.tag_bits is None:
             return number_by_grid(self._windowed(self._raw()), self.grid, self.doubts)
         inferred = number_by_grid(self._cyclic(), self.grid)
-        numbered = tags.number_by_tags(inferred, self.tag_bits, self.grid.period, self._restarted)
+        numbered = tags.number_by_tags(
+            inferred,
+            self.tag_bits,
+            self.grid.period,
+            self.tag_doubts,
+            shared=self.grid.several_tasks,
+        )
         return self._windowed(numbered)
-
-    def _restarted(self, ticks: int) -> None:
-        if self.from_ticks < ticks <= self.to_ticks:
-            self.restart_ticks = min(ticks, self.restart_ticks or ticks)

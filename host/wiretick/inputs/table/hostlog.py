@@ -81,8 +81,8 @@ def read(file: InputFile, options: ReadOptions, layout: Layout) -> HostLog:
 def _share_clock(layout: Layout, send: Column, other: Column, mark: str) -> bool:
     """Whether any of the first rows has the two stamps near each other, or none has both."""
     pairs = ([c.value(row[c.at], mark) for c in (send, other)] for row in layout.sample)
-    apart_ns = [abs(a - b) for a, b in pairs if a and b and not {a, b} & {ABSENT, *PLACEHOLDERS}]
-    return min(apart_ns, default=0) <= _MAX_APART_NS
+    apart_ns = (abs(a - b) for a, b in pairs if a and b and not {a, b} & {ABSENT, *PLACEHOLDERS})
+    return next(apart_ns, 0) <= _MAX_APART_NS or any(each <= _MAX_APART_NS for each in apart_ns)
 
 
 class _ClockSteps:
