@@ -197,6 +197,11 @@ def test_a_slew_is_no_delay_in_a_short_run_or_a_long_one(cycles, ppm):
         ({"clock_steps": {10_000: -80_000}}, {}, "ends with 1 delayed frame"),
         ({"delay": lambda cycle, _: cycle * 9.0}, {}, "round trip creeps"),
         (
+            {"clock_steps": {5_000: 10**8}, "delay": lambda cycle, _: (cycle > 4_950) * 60_000},
+            {},
+            "amid delayed frames",
+        ),
+        (
             {"period_ns": 125_000, "delay": lambda cycle, _: (cycle > 3_000) * 200_000},
             {"host": {"stamps": ()}},
             "a lasting delay would look the same",

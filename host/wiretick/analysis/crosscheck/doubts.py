@@ -16,6 +16,8 @@ from wiretick.units import counted, format_ns
 
 _BESIDE_STEP = 64
 """Without numbers, the tracker places a step within a stretch of so many cycles."""
+_CROWD = 16
+"""So many unseen cycles that near a step can move the medians from which its size is taken."""
 _END_PAIRS, _DOUBTFUL_SIGMAS = 48, 2
 """A step of whole periods goes unnoticed within a stretch of an end. So many pairs there vote, and
 this margin against them, which right ones hardly ever get, is enough for a warning (empirical)."""
@@ -52,7 +54,8 @@ class Doubts:
         self._tolerance_ns = tolerance_ns
         self._pairs = pairs
         self._by_time = by_time
-        self._steps = np.array([jump.cycle for jump in fit.jumps if by_time], np.int64)
+        self._steps = np.array([jump.cycle for jump in fit.jumps], np.int64)
+        self._unseen_beside = np.zeros(len(self._steps), np.int64)
         self._slipped_at: int | None = None
         self._lost = self._overdue = self._left_over = False
         self._faulty_step: int | None = None
@@ -64,6 +67,8 @@ class Doubts:
     def add(self, entry: Entry, pairs: Pairs) -> None:
         """Take one piece."""
         unseen = np.flatnonzero(pairs.unseen)
+        sides = np.add.outer((-_BESIDE_STEP, _BESIDE_STEP), self._steps)
+        self._unseen_beside += np.diff(np.searchsorted(pairs.cycle[unseen], sides), axis=0)[0]
         if self._by_time:
             self._note_faults(np.append(pairs.cycle[unseen], entry.missing.cycle))
             self._note_slips(entry, self._by_time.tick_ns)
@@ -126,6 +131,11 @@ class Doubts:
             yield (
                 f"the faults next to the clock's step at cycle {self._faulty_step} may be put at "
                 "the wrong cycles, or be false; with tags they would be certain"
+            )
+        if len(crowded := self._steps[self._unseen_beside >= _CROWD]):
+            yield (
+                f"the clock's step at cycle {crowded[0]} lies amid delayed frames, so its size "
+                "may hide a delay, or feign one"
             )
         if self._slipped_at is not None:
             yield (
