@@ -32,6 +32,7 @@ _STRAY = "may have been taken for it"
 _MISPAIRED = f"or be false|the pairs there may be wrong|taken for its lost neighbour|{_STRAY}"
 _MISPAIRED += "|paired in the place of a frame"
 _NO_DELAY = "(step of that size in the|(step|slew) of the master's) clock.* would look the same"
+_NO_DELAY += "|own lateness counts as unseen"
 _DELAY = "lasting delay would look the same|all the others were held up|a delay too slow"
 _EXCUSES = {
     "missed": (f"{_EITHER_WAY}|{_TOO_FEW}|{_STRAY}", f"{_EITHER_WAY}|{_TOO_MANY}"),

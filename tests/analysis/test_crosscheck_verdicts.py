@@ -114,6 +114,20 @@ def test_coarse_clocks_raise_the_tolerance(tick_ns, log_step_ns, tolerance_ns, j
     assert (found.tolerance_ns, found.unseen_by_host) == (tolerance_ns, (4_000,))
 
 
+def test_a_coarse_log_whose_jitter_seldom_crosses_a_step_is_still_coarse():
+    run = simulate(wakeup_jitter_ns=1_200)
+    run.send_ns = (run.send_ns - run.deadline_ns[0] - 3_500) // 10_000 * 10_000 + 10**9
+    assert 0 < np.count_nonzero(np.diff(run.send_ns) != 10**6) < 100
+    found = analyze(run.capture(kind="numbered", host={"stamps": ()})).summary.crosscheck
+    assert (found.tolerance_ns, found.verdict) == (10_000, "agree")
+
+
+def test_stamps_without_any_jitter_are_warned_of_where_they_disagree():
+    run = simulate()
+    run.send_ns = run.deadline_ns
+    assert warned(analyze(run.capture(host={"stamps": ()})), "own lateness counts as unseen")
+
+
 @any_kind
 def test_too_few_quick_frames_to_set_the_level_are_warned_of(kind):
     run, _ = delayed((np.arange(9_000) % 500 != 250) * 200_000)

@@ -16,6 +16,8 @@ from wiretick.units import counted, format_ns
 
 _BESIDE_STEP = 64
 """Without numbers, the tracker places a step within a stretch of so many cycles."""
+_EVEN_SHARE = 0.9
+"""No real clock's stamps give the same interval twice in a row so often, unless they are coarse."""
 _CROWD = 16
 """So many unseen cycles that near a step can move the medians from which its size is taken."""
 _END_PAIRS, _DOUBTFUL_SIGMAS = 48, 2
@@ -59,6 +61,7 @@ class Doubts:
         self._slipped_at: int | None = None
         self._lost = self._overdue = self._left_over = False
         self._faulty_step: int | None = None
+        self._even = False
         self._rows = self._unseen = 0
         self._first_usual, self._last_usual = pairs, -1
         """The rows of the first and the last pair that is not unseen."""
@@ -69,6 +72,8 @@ class Doubts:
         unseen = np.flatnonzero(pairs.unseen)
         sides = np.add.outer((-_BESIDE_STEP, _BESIDE_STEP), self._steps)
         self._unseen_beside += np.diff(np.searchsorted(pairs.cycle[unseen], sides), axis=0)[0]
+        if not self._rows and len(changes_ns := np.diff(entry.records.send_ns, 2)):
+            self._even = bool((changes_ns == 0).mean() > _EVEN_SHARE)
         if self._by_time:
             self._note_faults(np.append(pairs.cycle[unseen], entry.missing.cycle))
             self._note_slips(entry, self._by_time.tick_ns)
@@ -110,11 +115,13 @@ class Doubts:
             )
         else:
             ends = {"begins": self._first_usual, "ends": self._pairs - 1 - self._last_usual}
+            mispaired = "; the pairs there may be wrong, so missed cycles are uncertain"
             for end, count in ends.items():
                 if count and ((self._unseen - count) / self._pairs) ** count < _BY_CHANCE:
                     yield (
                         f"the run {end} with {counted(count, 'delayed frame')}; so near an end, a "
                         "step of the master's clock would look the same"
+                        + (mispaired if self._by_time else "")
                     )
         if self._unseen and self._fit.swell_ns:
             yield (
@@ -141,6 +148,11 @@ class Doubts:
             yield (
                 f"near cycle {self._slipped_at} the wire does not show the log's jitter, so the "
                 "pairs there may be wrong; with tags they would be certain"
+            )
+        if self._unseen and self._even:
+            yield (
+                "the log's send stamps have hardly any jitter; if they are rounded or computed, "
+                "the master's own lateness counts as unseen"
             )
         if self._left_over:
             yield (

@@ -29,12 +29,14 @@ _CLEAR_START = 1 << 18
 """So many pairs that confirm it, with under an eighth as many rows left over, are a clear start."""
 _VOTERS = 4096
 """After it, so many pairs of each piece vote. A whole piece would say the same at more cost."""
-_STEP_SAMPLE, _FEWEST_FOR_STEP = 1024, 64
+_STEP_SAMPLE, _FEWEST_FOR_STEP = 1 << 16, 64
 """The step of the log's clock is the common divisor of its first intervals. More than 64 share
 none by chance."""
 _COARSEST_STEP_NS = 1000
 """Logs mostly count in microseconds at worst. A larger divisor may be the period of one without
 jitter, so it needs proof."""
+_LIKELY_STEP_NS = 10_000
+"""Up to this, a single interval that is one step off is proof enough."""
 
 
 class AmbiguousError(Exception):
@@ -84,7 +86,7 @@ def step_of_log(records: Stream[Records]) -> int:
     step_ns = int(np.gcd.reduce(np.diff(sample.send_ns)))
     if len(sample) > _FEWEST_FOR_STEP and 1 < step_ns <= _COARSEST_STEP_NS:
         return step_ns
-    return math.ceil(coarse_step(sample.ticks))
+    return math.ceil(coarse_step(sample.ticks, likely_up_to=_LIKELY_STEP_NS))
 
 
 class _Pairer:
