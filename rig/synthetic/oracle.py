@@ -28,6 +28,7 @@ _EITHER_WAY = (
 )
 _TOO_FEW = "may hide a missed cycle|counted by the cycle numbers alone|too uneven to check"
 _TOO_MANY = "a clock that stepped looks the same|the inferred period may be wrong"
+_TOO_MANY += "|a counter that jumps would add some|at the wrong cycles, or be false"
 _STRAY = "may have been taken for it"
 _MISPAIRED = f"or be false|the pairs there may be wrong|taken for its lost neighbour|{_STRAY}"
 _MISPAIRED += "|paired in the place of a frame"
@@ -41,8 +42,9 @@ _EXCUSES = {
         f"{_EITHER_WAY}|{_TOO_MANY}|passes for late cycles",
     ),
     "skipped in the log": (
-        "log's cycle numbers jump|log's cycle numbers, which|counted by the cycle numbers alone",
-        "log's cycle numbers jump|log's cycle numbers leave out",
+        "log's cycle numbers jump|log's cycle numbers, which|counted by the cycle numbers alone"
+        "|no deadline skipped at it is counted",
+        "log's cycle numbers (jump|leave out|.*would add some)",
     ),
     "missing on the wire": (_MISPAIRED, _MISPAIRED),
     "never received": (_MISPAIRED, _MISPAIRED),

@@ -289,6 +289,9 @@ static void make_up(const struct analysis_grid *grid, const struct given *events
             }
             behind = most < (double)behind ? (int64_t)most : behind;
         }
+        while (row < to && events->cycle[row] == events->cycle[row - 1]) {
+            row++; // an extra event stays one
+        }
         add_slip(slips, row, behind - given);
         given = behind;
     }

@@ -121,7 +121,7 @@ class Counter(Generic[Numbered]):
         for piece, rows, sizes in self._judged():
             if len(rows):
                 steps = np.zeros(len(piece), np.int64)
-                steps[rows] = sizes
+                np.add.at(steps, rows, sizes)
                 yield piece.but(cycle=piece.cycle + (added + np.cumsum(steps)))
                 added += int(sizes.sum())
             else:

@@ -114,11 +114,11 @@ def _judge_numbers(
     numbering.warn_of_tags(draft, wire.tag_doubts, wire.clock)
     if not trust.late:
         return trust
+    if not given:
+        numbering.warn_of_doubts(draft, wire.doubts, wire.grid, wire.clock)
+    elif counter:
+        numbering.warn_if_unchecked(draft, counter, timed, "the recording's", by_log=by_log)
     if given and timed.repeats and not wire.grid.tolerance:
         draft.warn("amid extra events that keep no grid, the rate of late cycles cannot be told")
         return numbering.Trust(given, late=False)
-    if not given:
-        numbering.warn_of_doubts(draft, wire.doubts, wire.grid, wire.clock)
-    elif counter and not by_log:
-        numbering.warn_if_unchecked(draft, counter, timed, "the recording's")
     return trust

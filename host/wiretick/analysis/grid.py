@@ -137,9 +137,10 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
             return Grid(period, usual, None)
         period, rate_error = locked, 2e-6 + tolerance / (min(len(ticks), _PHASE_EVENTS) * locked)
     usual = period
-    # A loop that sleeps for its period can never keep it, and is a little slower.
+    # A loop that sleeps for its period is a little slower, which tells where jitter hides its walk.
     slower = period / nominal - 1 if nominal else math.inf
     walks = _SLOWER_BY_SLEEP[0] + rate_error < slower < _SLOWER_BY_SLEEP[1]
+    walks = walks and tolerance > usual / 20
     walks = walks or (abs(slower) > CRYSTAL_ERROR and _phase_walks(ticks, period, tolerance, step))
     grid = Grid(period, usual, tolerance, rate_error)
     if cycle is None and walks and _gaps_fit_by_chance(ticks, grid):

@@ -178,13 +178,24 @@ def warn_of_doubts(draft: Draft, doubts: Doubts, grid: Grid, clock: Clock) -> No
         )
 
 
-def warn_if_unchecked(draft: Draft, counter: Counter[Numbered], timed: Timed, whose: str) -> None:
-    """Say that given numbers were believed where the times could not bear them out."""
-    loose = counter.grid is None or counter.grid.tolerance is None
-    unexplained = timed.empty_periods > (timed.timing.absent_cycles or 0)
-    if unexplained and (loose or counter.slips.doubts):
+def warn_if_unchecked(
+    draft: Draft, counter: Counter[Numbered], timed: Timed, whose: str, *, by_log: bool = False
+) -> None:
+    """Say that given numbers were believed where the times could not bear them out.
+
+    With `by_log`, the paired log has been asked whether deadlines were skipped.
+    """
+    if counter.grid and counter.grid.tolerance and not counter.slips.doubts:
+        return
+    unchecked = (
+        f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven to "
+        "check"
+    )
+    absent = timed.timing.absent_cycles or 0
+    if timed.empty_periods > absent and not by_log:
         draft.warn(
-            f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven "
-            "to check; a counter of iterations would hide skipped deadlines, and a brief change "
-            "of period passes for late cycles"
+            f"{unchecked}; a counter of iterations would hide skipped deadlines, and a brief "
+            "change of period passes for late cycles"
         )
+    elif timed.empty_periods < absent:
+        draft.warn(f"{unchecked}; a counter that jumps would add some")

@@ -96,7 +96,7 @@ def _records(
     if steadier.first_step is not None:
         warn(
             f"the master's clock runs backwards at cycle {steadier.first_step}; "
-            "no internal period spans such a step"
+            "no internal period spans such a step, and no deadline skipped at it is counted"
         )
 
 

@@ -11,7 +11,7 @@ from wiretick.analysis.result import Floats, Stream
 from wiretick.analysis.tasks import take_turns
 from wiretick.data import Int64s
 
-_WALKING_PERIOD_CHANGE = 0.1
+_WALKING_PERIOD_CHANGE = 0.05
 """The period of a loop without deadlines follows the machine's load, by up to about this share."""
 _CROWDED = 0.85
 """A block that takes under this share of its time has ten events too many: no jitter does that."""
