@@ -28,7 +28,7 @@ _EITHER_WAY = (
 )
 _TOO_FEW = "may hide a missed cycle|counted by the cycle numbers alone|too uneven to check"
 _TOO_MANY = "a clock that stepped looks the same|the inferred period may be wrong"
-_TOO_MANY += "|a counter that jumps would add some|at the wrong cycles, or be false"
+_TOO_MANY += "|one that jumps would add some|at the wrong cycles, or be false"
 _STRAY = "may have been taken for it"
 _MISPAIRED = f"or be false|the pairs there may be wrong|taken for its lost neighbour|{_STRAY}"
 _MISPAIRED += "|paired in the place of a frame"
@@ -46,6 +46,7 @@ _EXCUSES = {
         "|no deadline skipped at it is counted",
         "log's cycle numbers (jump|leave out|.*would add some)",
     ),
+    "merged": (_MISPAIRED, _MISPAIRED),
     "missing on the wire": (_MISPAIRED, _MISPAIRED),
     "never received": (_MISPAIRED, _MISPAIRED),
     "unseen by the host": (f"{_MISPAIRED}|{_DELAY}", f"{_MISPAIRED}|{_NO_DELAY}"),

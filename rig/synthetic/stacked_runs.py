@@ -236,7 +236,7 @@ class Stacked:
         ticks, p = self.run.ticks, self.plan
         usual = self._period_ticks * (1 + self.run.scenario.drift_ppm * 1e-6)
         if p.schedule == "relative":
-            usual = float(np.median(np.diff(ticks)))
+            usual = float(np.median(np.diff(ticks) / p.period_share[self.run.cycle[1:]]))
         periods: Floats = (
             (ticks[ends] - ticks[starts]) / usual / p.period_share[self.run.cycle[ends]]
         )

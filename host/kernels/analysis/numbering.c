@@ -316,12 +316,13 @@ static void settle(struct analysis_grid *grid, const struct given *events, size_
     const double span = (double)(events->ticks[to] - events->ticks[from]);
     const double slack = grid->walks ? WALKING_RATE_ERROR : grid->rate_error;
     const int64_t slip = slip_of(lag);
-    if (!slip || fabs(lag) * grid->period < fabs(span) * slack || (slip > 0 && grid->walks)) {
+    if (fabs(lag) < 0.5 || fabs(lag) * grid->period < fabs(span) * slack ||
+        (lag > 0 && grid->walks)) {
         return;
     }
     const bool on_grid = fabs(lag - (double)slip) * grid->period <= allowed_over(grid, span);
     const bool resumes = on_grid || to + STEADY_INTERVALS < events->count;
-    if (keeps_another_period(grid, events, from, to) || (slip > 0 && !resumes)) {
+    if (!slip || keeps_another_period(grid, events, from, to) || (slip > 0 && !resumes)) {
         doubt(grid, events->ticks[from]);
     } else if (slip < 0) {
         take_back(grid, events, from, to, -slip, slips);

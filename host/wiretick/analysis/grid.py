@@ -167,7 +167,7 @@ def _phase_walks(ticks: Int64s, period: float, tolerance: float, step: float) ->
     far = phase[2 * lag :] - 2 * phase[lag:-lag] + phase[: -2 * lag]
     far -= np.rint(far / period) * period
     # A loop with deadlines may take a new phase after each stall, so look between those too.
-    stalls = np.cumsum((intervals > 1.5 * period) & (np.abs(errors) > tolerance))
+    stalls = np.cumsum((np.abs(intervals - period) > period / 2) & (np.abs(errors) > tolerance))
     between = far[stalls[2 * lag :] == stalls[: -2 * lag]]
     strays = min(_spread(each) for each in (far, between) if len(each) >= lag)
     return strays > max(2 * _spread(np.diff(errors)), 2 * step, CRYSTAL_ERROR * period)

@@ -185,17 +185,13 @@ def warn_if_unchecked(
 
     With `by_log`, the paired log has been asked whether deadlines were skipped.
     """
-    if counter.grid and counter.grid.tolerance and not counter.slips.doubts:
-        return
-    unchecked = (
-        f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven to "
-        "check"
-    )
-    absent = timed.timing.absent_cycles or 0
-    if timed.empty_periods > absent and not by_log:
+    grid, absent = counter.grid, timed.timing.absent_cycles or 0
+    # Only a stated period can prove that a loop has no deadlines to skip.
+    loose = not (grid and grid.tolerance) or (grid.walks and counter.nominal is None)
+    differ = timed.empty_periods < absent or (timed.empty_periods > absent and not by_log)
+    if differ and (loose or counter.slips.doubts):
         draft.warn(
-            f"{unchecked}; a counter of iterations would hide skipped deadlines, and a brief "
-            "change of period passes for late cycles"
+            f"missed cycles were counted by {whose} cycle numbers, which the times are too uneven "
+            "to check; a counter of iterations would hide skipped deadlines, one that jumps would "
+            "add some, and a brief change of period passes for late cycles"
         )
-    elif timed.empty_periods < absent:
-        draft.warn(f"{unchecked}; a counter that jumps would add some")

@@ -32,6 +32,7 @@ class _Stretch:
     """Successive blocks that are not of the usual period."""
 
     start_ticks: int
+    start_cycle: int
     start_block: int
     change: Change | None = None
     unnumbered: Change | None = None
@@ -53,7 +54,9 @@ class RhythmWatch:
         self._least = max(share * grid.usual_interval, 1.5 * grid.step)
         self._done = grid.tolerance is None and (numbered is None or grid.several_tasks)
         self._stretch: _Stretch | None = None
-        self._blocks = self._before_ticks = self._end_ticks = 0
+        self._blocks = 0
+        self._before = self._end = (0, 0)
+        """The time and number at which the last block began, and the last odd one ended."""
         self.change: Change | None = None
         """The first change, though cycle numbers may explain it as skipped deadlines."""
         self.unnumbered: Change | None = None
@@ -70,8 +73,8 @@ class RhythmWatch:
             yield piece
             if piece.after_gap or not len(ticks):
                 self._close()
-                ticks, cycle, self._before_ticks = ticks[:0], cycle[:0], int(piece.ticks[0])
-                self._blocks = 0
+                ticks, cycle, self._blocks = ticks[:0], cycle[:0], 0
+                self._before = int(piece.ticks[0]), int(piece.cycle[0])
             wanted = BLOCK + 1 - len(ticks)
             ticks = np.append(ticks, piece.ticks[:wanted])
             cycle = np.append(cycle, piece.cycle[:wanted])
@@ -89,6 +92,10 @@ class RhythmWatch:
         if len(ends) < 2 or self.unnumbered is not None:
             return
         first = self._blocks
+
+        def start_of(block: int) -> tuple[int, int]:
+            return int(ends[block]), int(cycle[block * BLOCK])
+
         excess = np.diff(ends) - BLOCK * usual
         odd = np.flatnonzero(np.abs(excess) > BLOCK * self._least / 2)
         rows = odd[:, None] * BLOCK + np.arange(BLOCK + 1)
@@ -102,9 +109,9 @@ class RhythmWatch:
             if first + block > self._blocks:
                 self._close()
             if self._stretch is None:  # a stall may lie in the block before
-                before = int(ends[block - 1]) if block else self._before_ticks
-                self._stretch = _Stretch(before, max(first + block - 1, 0))
-            self._blocks, self._end_ticks = first + block + 1, int(ends[block + 1])
+                before = start_of(block - 1) if block else self._before
+                self._stretch = _Stretch(*before, max(first + block - 1, 0))
+            self._blocks, self._end = first + block + 1, start_of(block + 1)
             steady = off[at] > max(self._least, 2 * (high[at] - low[at]))
             if steady or crowded[at]:
                 self._stretch.shorter = bool(excess[block] < 0)
@@ -114,7 +121,7 @@ class RhythmWatch:
                     self._note(int(ends[block]), intervals[at], steps, middle[at] * steady)
         if self._blocks < first + len(excess):
             self._close()
-        self._blocks, self._before_ticks = first + len(excess), int(ends[-2])
+        self._blocks, self._before = first + len(excess), start_of(len(excess) - 1)
 
     def _note(self, start_ticks: int, intervals: Floats, steps: Int64s, period: float) -> None:
         assert self._stretch is not None
@@ -130,9 +137,10 @@ class RhythmWatch:
         stretch, self._stretch = self._stretch, None
         if stretch is None:
             return
-        periods = (self._end_ticks - stretch.start_ticks) / self._grid.usual_interval
+        usual, (end_ticks, end_cycle) = self._grid.usual_interval, self._end
         blocks = self._blocks - stretch.start_block
-        gained = blocks * BLOCK - periods
+        due = max(blocks * BLOCK * usual, (end_cycle - stretch.start_cycle) * self._per_number)
+        gained = (due - (end_ticks - stretch.start_ticks)) / usual
         # A stretch may begin amid a burst, whose stall it then lacks.
         ahead = gained > BLOCK / 2 or (blocks > 2 and gained > stretch.saved / 2)
         if ahead or not stretch.shorter:

@@ -12,6 +12,8 @@ from wiretick.data import Int64s
 CONTEXT_TAGS = 16
 """A tag is judged with this many before it and after it."""
 LONGEST_WAIT_EVENTS = 1 << 16
+_FASTEST = 4.4
+"""The loop may have changed to a period so many times shorter. Lesser jumps are judged later."""
 _OFF_GRID = 0.02
 """A frame whose tag was lost is as punctual as any, and mostly within this share of a period."""
 
@@ -139,9 +141,8 @@ class _Numberer:
         done = int(np.searchsorted(tags[0], self._rows_done))
         self._recent = tags[:, max(done - CONTEXT_TAGS, 0) : done].copy()
         all_good = tags.shape[1] == known + len(events)
-        numbers = (tags[4, known:] if all_good else self._bridged(tags, rows, events, ready))[
-            :ready
-        ]
+        numbers = tags[4, known:] if all_good else self._bridged(tags, rows, events, ready)
+        numbers = numbers[:ready]
         if self._last_number is not None:
             numbers[0] = max(numbers[0], self._last_number)
         numbers = np.maximum.accumulate(numbers)
@@ -193,7 +194,7 @@ class _Numberer:
         # A late event leaves its lateness to the next step, so allow for the time of several.
         at = np.flatnonzero(steps > CONTEXT_TAGS)
         since = ticks[at + 1] - ticks[np.maximum(at + 1 - CONTEXT_TAGS, 0)]
-        at = at[steps[at] > 1.1 * since / self._period_ticks + CONTEXT_TAGS]
+        at = at[steps[at] > _FASTEST * since / self._period_ticks + CONTEXT_TAGS]
         at = at[at >= known + CONTEXT_TAGS] if restarted else at  # the time passed is unknown
         steps[at] = inferred[at + 1] - inferred[at]  # the counter started again
         numbers[known:] = numbers[known - 1] + np.cumsum(steps[known - 1 :])
