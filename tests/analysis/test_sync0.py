@@ -114,3 +114,26 @@ def test_pulses_without_a_frame_are_listed():
     frames, pulses = steady(1000, MS, 300_000)
     sync0, _ = measure(np.delete(frames, [50, 51, 700]), pulses, chunk=64)
     assert (sync0.pulses_without_frame, sync0.empty_pulses) == (3, (49, 50, 699))
+
+
+@pytest.mark.parametrize(("margin_ns", "late_ns"), [(490_000, 600_000), (100_000, 200_000)])
+@pytest.mark.parametrize("late", [np.r_[1500:5000], np.flatnonzero(np.arange(5000) % 100 > 29)])
+def test_most_frames_can_miss_their_pulses(late, margin_ns, late_ns):
+    frames, pulses = steady(5000, MS, margin_ns)
+    frames[late] += late_ns
+    _, margins = measure(frames, pulses, np.arange(5000))
+    assert margins == pytest.approx((pulses - frames)[: len(margins)], abs=1)
+
+
+def test_frames_that_move_earlier_within_the_cycle_miss_no_pulse():
+    frames, pulses = steady(5000, MS, 100_000)
+    frames[1000:] -= 400_000
+    _, margins = measure(frames, pulses, np.arange(5000))
+    assert margins == pytest.approx(pulses - frames, abs=1)
+
+
+def test_a_phase_that_is_pulled_in_across_a_pulse_makes_no_frame_late():
+    frames, pulses = steady(5000, MS, 500_000)
+    frames[:700] -= 1000 * np.arange(700)[::-1]
+    sync0, _ = measure(frames, pulses, np.arange(5000))
+    assert sync0.margin_ns.min > 0

@@ -3,15 +3,17 @@
 import functools
 import json
 import shutil
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
 from rig.synthetic.robot_nights import false_alarms, night
-from rig.synthetic.runs import simulate, times
+from rig.synthetic.runs import recording_of, simulate, times
 
 from wiretick import open_run
 from wiretick.analysis import analyze
+from wiretick.data import Capture, Edges, Source
 from wiretick.gate.baseline import compare
 from wiretick.gate.limits import judge
 from wiretick.runs.check import check
@@ -167,6 +169,7 @@ def test_a_finding_that_the_first_release_never_sought_needs_its_raw_files(
     items = {item.name: item for item in check(tonight, baseline=released_nights).items}
     assert items["finding sync0-stopped"].result == result
     assert ("raw files are gone" in items["finding sync0-stopped"].message) == pruned
+    assert ("earlier release" in items) == pruned
     assert items["frames never received"].result == "pass"
 
 
@@ -180,3 +183,49 @@ def test_a_long_stall_that_tilts_the_fitted_line_is_no_rougher_night():
     assert "a long stall can move it that far" in items["TIE p99"].message
     assert not failures(stalled(20, 20 * MS), baseline)
     assert "TIE p99" in failures(stalled(20, 0, wander_ppm=30, wander_period_s=2), baseline)
+
+
+def pulsed(seed, kept=slice(None), dip_ns=0):
+    rng, due = np.random.default_rng(seed), (1 + np.arange(4000)) * MS
+    pulses = due + 500_000 - dip_ns * np.exp(-(((np.arange(4000) - 2000) / 400) ** 2))
+    edges = {
+        "irq": Edges((due + rng.gamma(3, 1500, 4000)).astype(np.int64)),
+        "sync0": Edges(pulses[kept].astype(np.int64)),
+    }
+    recording = recording_of(Source("vcd", Fraction(1), tuple(edges)), edges)
+    return analyze(Capture(recording)).summary.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("fault", "figure"),
+    [
+        ({"kept": slice(0)}, "SYNC0 margin"),
+        ({"kept": slice(3200, None)}, "frames without a pulse"),
+        ({"kept": np.arange(4000) % 20 != 7}, "pulses with two frames"),
+        ({"kept": slice(None, None, 2)}, "pulses with two frames"),
+        ({"dip_ns": 460_000}, "SYNC0 margin p1"),
+    ],
+)
+def test_faults_of_the_pulses_fail_though_the_frames_are_punctual(fault, figure):
+    baseline = [pulsed(seed) for seed in range(6)]
+    assert not failures(pulsed(8), baseline)
+    assert figure in failures(pulsed(9, **fault), baseline)
+
+
+def test_a_night_on_which_no_frame_returns_fails():
+    tonight, baseline = simulated(9), [simulated(seed) for seed in range(6)]
+    silent = tonight | {"crosscheck": tonight["crosscheck"] | {"never_received_count": None}}
+    assert failures(silent, baseline) == {"frames never received"}
+
+
+def test_a_slower_round_trip_fails():
+    slow = simulate(cycles=3000, sync0_margin_ns=400_000, receive=lambda cycle, _: 0 * cycle + 5e4)
+    tonight = analyze(slow.capture()).summary.to_dict()
+    assert "round trip p50" in failures(tonight, [simulated(seed) for seed in range(6)])
+
+
+def test_an_unlocked_master_may_slide_across_a_pulse_on_any_night():
+    baseline = [simulated(n, sync0_ppm=-20, sync0_margin_ns=500_000 + n * 3000) for n in range(6)]
+    tonight = simulated(9, sync0_ppm=-20, sync0_margin_ns=30_000)
+    assert tonight["sync0"]["pulses_without_frame"] > 25
+    assert not failures(tonight, baseline)

@@ -228,7 +228,7 @@ def test_regression_on_the_virtual_bench_is_caught_and_named(cli, tmp_path, plan
     release.write_text("6.12-rt\n")
     monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(tmp_path / "root"))
     plan = plan_file(
-        f'{IDLE}duration = "500ms"\nwarmup = "50ms"\nmaster.options.overrun = "catch-up"'
+        f'{IDLE}duration = "1500ms"\nwarmup = "50ms"\nmaster.options.overrun = "catch-up"'
     )
     for number in range(1, 6):
         assert night.run_night(load_plan(plan), commit=f"c{number}").result == "pass"

@@ -12,13 +12,21 @@ from wiretick.analysis.grid import SAMPLE_EVENTS, estimate_grid
 from wiretick.analysis.latency import Delays, add_delays, measure_delays
 from wiretick.analysis.pieces import Cursor, head, remembered
 from wiretick.analysis.result import Bools, Distribution, Stream
-from wiretick.analysis.sync0_margin import Served, same_phase, signed_margins, usual_margin
+from wiretick.analysis.sync0_margin import (
+    Served,
+    earlier_phase,
+    same_phase,
+    signed_margins,
+    usual_margin,
+)
 from wiretick.analysis.wire import Wire
 from wiretick.data import Edge, Int64s
 from wiretick.data.summary import Sync0
+from wiretick.units import format_ns
 
 _COVERAGES = (100, 99.999, 99.99, 99.9, 99, 90)
 _LISTED = 1000
+_OPENING_FRAMES = 64
 _LONGEST_WAIT = 1.5
 """In periods of SYNC0. If no pulse has come by then, the pulses have stopped."""
 _RATE_ERROR = 0.01
@@ -27,14 +35,16 @@ _RATE_ERROR = 0.01
 
 def add_sync0(draft: Draft, wire: Wire, channel: str, frames: Stream[Events]) -> None:
     """Add the figures, if the pulses run while the frames do."""
-    figures, margins = _measure(wire, channel, frames)
+    figures, margins = _measure(draft, wire, channel, frames)
     draft.set(sync0=figures)
     add_delays(draft, "sync0.margin_ns", margins)
     if margins is None and draft.options.sync0 is not None:
         draft.warn(f"no frame is followed by a pulse on {channel!r}")
 
 
-def _measure(wire: Wire, channel: str, frames: Stream[Events]) -> tuple[Sync0, Delays | None]:
+def _measure(
+    draft: Draft, wire: Wire, channel: str, frames: Stream[Events]
+) -> tuple[Sync0, Delays | None]:
     """Measure each frame's margin, and count the frames between each two pulses."""
     edge: Edge = "falling" if wire.source.recorded_edges.get(channel) == "falling" else "rising"
     signal = EventEdges(channel, edge, has_directions=True, has_cycles=False, tag_bits=None)
@@ -71,6 +81,17 @@ def _measure(wire: Wire, channel: str, frames: Stream[Events]) -> tuple[Sync0, D
         overall = usual_margin(spread.value_ns / tick_ns, spread.counts, period)
         if not same_phase(usual, overall, period):
             usual, delays = overall, measure(overall) or delays
+    spread = delays.distribution
+    opening = first.margin_ticks[:_OPENING_FRAMES].astype(np.float64)
+    phases = usual or 0, usual_margin(opening, ones[: len(opening)], period)
+    earlier = usual and earlier_phase(spread.value_ns / tick_ns, spread.counts, *phases, period)
+    if earlier and (other := measure(earlier)) and (other.stats.p50 or 0) < 0:
+        delays = other
+        draft.warn(
+            f"some frames come {format_ns(earlier * tick_ns, 3)} before a SYNC0 pulse, and most "
+            f"{format_ns(-(other.stats.p50 or 0), 3)} after it; the first are taken as punctual, "
+            "so the others' margin is negative"
+        )
     (counter,) = counted
     without, _, two = counter.tally.tolist()
     summary = Sync0(
@@ -79,6 +100,7 @@ def _measure(wire: Wire, channel: str, frames: Stream[Events]) -> tuple[Sync0, D
         two,
         int(counter.tally.sum()),
         round(period * tick_ns, 3),
+        low_margin_ns=round(float(delays.distribution.quantiles([0.01])[0])),
         steady_phase=usual is not None,
         empty_pulses=tuple(counter.empty_pulses),
         frames_without_pulse=counter.silences.frames,

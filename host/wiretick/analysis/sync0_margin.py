@@ -19,6 +19,9 @@ _LEAST_SHARE = 0.4
 """The phase is steady if this share of the frames lies within `_ARC` of a period. A phase that
 slides right round puts only a quarter there, and a delay that lasts half the run leaves half."""
 _PHASE_BINS = 64
+_LEAST_PUNCTUAL_SHARE = 0.02
+"""Fewer early frames than this are taken for early ones, as when a sleep is cut short."""
+_MOST_BETWEEN = 0.02
 _SETTLING_CYCLES = 16
 """Fewer frames than this in a row may all be late by whole periods."""
 
@@ -50,6 +53,29 @@ def usual_margin(margins: Floats, counts: Int64s, period: float) -> float | None
     below = np.cumsum(counts[within][order])
     median = start_phase + offsets[order[np.searchsorted(below, below[-1] / 2)]]
     return float(median % period) or period
+
+
+def earlier_phase(
+    margins: Floats, counts: Int64s, usual: float, first: float | None, period: float
+) -> float | None:
+    """Return the phase of a separate group of frames that seem to come a pulse too early.
+
+    A frame is far more often late than early. So if there is such a group, it is the punctual one,
+    and the others, though more, have missed their pulses. The frames that open a run have none
+    before them to be early against, so their phase, `first`, may be such a group too.
+    """
+    reach = _ARC * period / 2
+    if first is not None and first + reach < usual - reach:
+        margins = margins + period * (np.abs(margins - first) < reach)
+    early = margins > period
+    if counts[early].sum() < _LEAST_PUNCTUAL_SHARE * counts.sum():
+        return None
+    if (phase := usual_margin(margins[early], counts[early], period)) is None:
+        return None
+    # Jitter about the pulse, or a phase that is being pulled in, leaves frames between the two.
+    middle, third = (usual + period + phase) / 2, (period + phase - usual) / 3
+    between = counts[np.abs(margins - middle) < third / 2].sum()
+    return phase if between < _MOST_BETWEEN * counts[early].sum() else None
 
 
 def same_phase(one: float | None, other: float | None, period: float) -> bool:

@@ -45,7 +45,7 @@ SERIES = (
     Series("crosscheck.delay_ns", "extra delay to the wire", tail=True),
     Series("latency.wakeup_ns", "wake-up latency", "wake-up", ("p50", "p99", "p99.9"), tail=True),
     Series("latency.compute_ns", "wake to send"),
-    Series("latency.round_trip_ns", "round trip", tail=True),
+    Series("latency.round_trip_ns", "round trip", "round trip", ("p50", "p99"), tail=True),
     Series("latency.work_ns", "work"),
     Series("latency.slave_isr_ns", "slave's interrupt", tail=True),
     Series(

@@ -249,6 +249,8 @@ class Sync0:
     best_margin_ns: float | None = None
     best_shift_covers_percent: float | None = None
     """The share of the frames that would keep `best_margin_ns`."""
+    low_margin_ns: float | None = None
+    """The margin's first percentile."""
     steady_phase: bool | None = None
     """If so, a margin is to the pulse that its frame was meant for, and else to the next."""
     empty_pulses: tuple[int, ...] | None = None

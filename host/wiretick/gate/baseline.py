@@ -11,10 +11,10 @@ from math import exp, log, sqrt
 from statistics import NormalDist, fmean, median, stdev
 
 from wiretick.gate import student
-from wiretick.gate.metrics import LEAST_GROWTH, Reading, Summary, readings
+from wiretick.gate.metrics import LEAST_GROWTH, Reading, Summary, is_current, readings
 from wiretick.gate.metrics import LEAST_NIGHTS as LEAST_NIGHTS
 from wiretick.gate.novelties import judge_findings, judge_outliers
-from wiretick.gate.summary_paths import number_at
+from wiretick.gate.summary_paths import findings_of, number_at
 from wiretick.gate.sync0_room import judge_room
 from wiretick.gate.verdict import Item, Result
 from wiretick.units import counted
@@ -23,10 +23,18 @@ FALSE_ALARMS = 0.005
 """For the prediction bounds. As much again is left for single stalls, outliers and findings."""
 _CHANCE_BURSTS = 2
 """A rate fails only if it is too high without its largest bursts, which any night may have."""
+_MOST_RATE_GROWTH = 20
+"""However the earlier nights scatter, a rate fails at this many times the worst of them."""
 _LONG_BURST_NS, _LONG_BURST_CYCLES = 25_000_000, 16
 _BURST_GROWTH = 150
 """One burst fails by itself if it is long, and this many times the largest of the earlier ones
 divided by the number of nights. Stalls have heavy tails, so a tenfold record is no rarity."""
+_NEED_A_LOCK = {
+    "SYNC0 margin",
+    "SYNC0 margin p1",
+    "pulses without a frame",
+    "pulses with two frames",
+}
 _USELESS_BOUND = 10
 """To stay within a bound that is this many times the worst earlier night is no pass."""
 _EVERY_CYCLE = 10**6
@@ -49,13 +57,35 @@ def compare(summary: Summary, baseline: Sequence[Summary], *, required: bool = F
         period_ns = number_at(summary, "nominal_period_ns") or _LONG_BURST_NS
         long_burst = max(_LONG_BURST_CYCLES, _LONG_BURST_NS / max(period_ns, 1))
         items = list(_figures(tonight, list(map(readings, baseline)), risk, long_burst))
+        items = [_no_returns(item, summary, baseline) for item in items]
         items += judge_room(summary, baseline, risk)
+        if _unlocked(summary) and any(map(_unlocked, baseline)):
+            why = "the master is not locked to SYNC0, so it is chance where its frames fall"
+            items = [_skipped(x.name, why) if x.name in _NEED_A_LOCK else x for x in items]
         others = [*judge_outliers(summary, baseline), *judge_findings(summary, baseline)]
+        if is_current(summary) and (old := sum(not is_current(night) for night in baseline)):
+            why = "of the first release could not be measured again; the stored figures were used"
+            others.append(_skipped("earlier release", f"{counted(old, 'run')} {why}"))
     # That nothing is new does not show that nothing is worse.
     unjudged = all(item.result is Result.SKIPPED for item in items)
     if required and unjudged and not any(item.result is Result.FAIL for item in others):
         items[0] = replace(items[0], result=Result.INVALID)
     return items + others
+
+
+def _unlocked(summary: Summary) -> bool:
+    return "phase-ramp" in findings_of(summary)
+
+
+def _no_returns(item: Item, summary: Summary, baseline: Sequence[Summary]) -> Item:
+    """A log in which no frame returns reads as one that has no such column, but is no pass."""
+    path = ("crosscheck", "never_received_count")
+    paired = number_at(summary, "crosscheck", "matched_cycles")
+    gone = item.name == "frames never received" and paired and number_at(summary, *path) is None
+    if not gone or any(number_at(night, *path) is None for night in baseline):
+        return item
+    why = f"the log has no receive stamp at all, unlike those of {len(baseline)} earlier runs"
+    return replace(item, result=Result.FAIL, message=why)
 
 
 def _figures(
@@ -99,10 +129,10 @@ def _predict(
     margin = max(t * scatter, z * counting) * sqrt(shorter + 1 / len(usual))
     typical = median(reading.value for reading in usual)
     bound = _bound(now, fmean(levels), margin, typical)
+    if now.is_rate:
+        bound = min(bound, _MOST_RATE_GROWTH * max(each.value + now.floor for each in history))
     erratic = scatter >= counting and fmean(levels) + margin > max(levels) + log(_USELESS_BOUND)
-    return _Prediction(
-        len(usual), typical, bound, erratic or (now.is_rate and bound >= _EVERY_CYCLE)
-    )
+    return _Prediction(len(usual), typical, bound, erratic)
 
 
 def _judge(name: str, now: Reading, history: list[Reading], risk: float, excuse: str = "") -> Item:
@@ -117,6 +147,8 @@ def _judge(name: str, now: Reading, history: list[Reading], risk: float, excuse:
         if not excuse:
             return Item("baseline", name, Result.FAIL, message)
         message += f", but {excuse}"
+    if now.is_rate and expected.bound >= _EVERY_CYCLE:
+        return _skipped(name, f"{figures}; the runs are too short or too rough to give a bound")
     if expected.useless:
         return _skipped(name, f"{figures}, which differ too much among themselves to give a bound")
     return Item("baseline", name, Result.PASS, message)

@@ -19,9 +19,14 @@ _LISTED = {
     "frames never received": ("crosscheck", "never_received_count", "never_received"),
     "delays unseen by the host": ("crosscheck", "unseen_by_host_count", "unseen_by_host"),
     "pulses without a frame": ("sync0", "pulses_without_frame", "empty_pulses"),
+    "pulses with two frames": ("sync0", "pulses_with_two_frames", ""),
 }
 """By its name in the baseline: the summary's group, its count, and its list of the first."""
-_CHANCES = {"crosscheck": "matched_cycles", "sync0": "pulses"}
+_CHANCES = {
+    "crosscheck": ("matched_cycles", "missing_on_wire_count"),
+    "sync0": ("pulses",),
+}
+"""The counts of each group that add up to how often it could have gone wrong."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,15 @@ def mishaps(summary: Mapping[str, Any]) -> Iterator[tuple[str, Mishaps]]:
         deadlines = events + missed + max(number_at(summary, "merged_cycles") or 0, 0)
         yield "missed cycles", _missed(summary, int(missed), int(deadlines))
     for name, (group, counter, listing) in _LISTED.items():
-        count, chances = (number_at(summary, group, key) for key in (counter, _CHANCES[group]))
-        if count is not None and chances is not None and count >= 0 and chances >= 1:
+        count = number_at(summary, group, counter)
+        chances = sum(number_at(summary, group, key) or 0 for key in _CHANCES[group])
+        if count is not None and count >= 0 and chances >= 1:
             listed = numbers_at(summary, group, listing)
             sizes = episodes(summary, ((cycle, 1) for cycle in listed))
             yield name, Mishaps(int(count), int(max(chances, count)), sizes, len(listed) >= count)
+    served = number_at(summary, "sync0", "margin_ns", "count")
+    if served is not None and events is not None and events >= max(served, 1):
+        yield "frames without a pulse", Mishaps(int(events - served), int(events), (), False)
 
 
 def episodes(summary: Mapping[str, Any], events: Iterable[tuple[float, int]]) -> tuple[int, ...]:

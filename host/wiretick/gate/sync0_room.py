@@ -17,21 +17,36 @@ from wiretick.units import format_ns
 _NAME = "SYNC0 margin"
 _LEAST_LOSS = 0.2
 """To lose less of the room than this never fails, however steady the bench."""
+_LEAST_FOR_LOW_MARGIN = 2000
+"""As for the other percentiles, 20 frames must lie beyond it."""
 _FREAK = 8
 """One night is left out if it has less room than the rest by so many times their whole range."""
 
 
 def judge_room(summary: Summary, baseline: Sequence[Summary], risk: float) -> Iterator[Item]:
-    """Hold the room between the usual frame and the nearer pulse to a prediction bound."""
-    period_ns, tonight_ns = number_at(summary, "sync0", "period_ns") or 0, _margin_ns(summary)
-    earlier = [margin for night in baseline if (margin := _margin_ns(night)) is not None]
+    """Judge the usual frame, and the 1 % that come closest to the pulse after them."""
+    if number_at(summary, "sync0", "pulses") is None and all(map(_has_pulses, baseline)):
+        message = f"no frame was followed by a pulse, unlike in {len(baseline)} earlier runs"
+        yield Item("baseline", _NAME, Result.FAIL, f"{message}; or is its wire loose?")
+        return
+    yield from _judge(_NAME, ("margin_ns", "p50"), summary, baseline, risk / 2)
+    if (number_at(summary, "sync0", "margin_ns", "count") or 0) >= _LEAST_FOR_LOW_MARGIN:
+        yield from _judge(f"{_NAME} p1", ("low_margin_ns",), summary, baseline, risk / 2)
+
+
+def _judge(
+    name: str, path: tuple[str, ...], summary: Summary, baseline: Sequence[Summary], risk: float
+) -> Iterator[Item]:
+    """Hold the room between one margin and the nearer pulse to a prediction bound."""
+    period_ns, tonight_ns = number_at(summary, "sync0", "period_ns") or 0, _margin_ns(summary, path)
+    earlier = [margin for night in baseline if (margin := _margin_ns(night, path)) is not None]
     if tonight_ns is None or period_ns <= 0:
         if earlier:
             why = "this run lacks it, or its frames keep no steady phase"
-            yield Item("baseline", _NAME, Result.SKIPPED, why)
+            yield Item("baseline", name, Result.SKIPPED, why)
         return
     if len(earlier) < LEAST_NIGHTS:
-        yield Item.too_little_history(_NAME, len(earlier), LEAST_NIGHTS)
+        yield Item.too_little_history(name, len(earlier), LEAST_NIGHTS)
         return
 
     def near(margin_ns: float, other_ns: float) -> float:
@@ -54,14 +69,18 @@ def judge_room(summary: Summary, baseline: Sequence[Summary], risk: float) -> It
     )
     if bound_ns <= 0:
         why = "which scatter too widely, or lie too close to the pulse, to give a bound"
-        yield Item("baseline", _NAME, Result.SKIPPED, f"{figures}, {why}")
+        yield Item("baseline", name, Result.SKIPPED, f"{figures}, {why}")
         return
     result = Result.FAIL if room(tonight_ns) < bound_ns else Result.PASS
     bound = f"the bounds are {format_ns(bound_ns, 3)} and {format_ns(period_ns - bound_ns, 3)}"
     crossed = ", and the frames have crossed a pulse" * (room(tonight_ns) < 0)
-    yield Item("baseline", _NAME, result, f"{figures}; {bound}{crossed}")
+    yield Item("baseline", name, result, f"{figures}; {bound}{crossed}")
 
 
-def _margin_ns(summary: Summary) -> float | None:
+def _has_pulses(summary: Summary) -> bool:
+    return bool(number_at(summary, "sync0", "pulses"))
+
+
+def _margin_ns(summary: Summary, path: tuple[str, ...]) -> float | None:
     slides = value_at(summary, ("sync0", "steady_phase")) is False
-    return None if slides else number_at(summary, "sync0", "margin_ns", "p50")
+    return None if slides else number_at(summary, "sync0", *path)
