@@ -24,9 +24,9 @@ LEAST_COVERAGE = 0.45
 
 _EITHER_WAY = (
     "missed cycles are uncertain|missed cycles there were counted by the times"
-    "|check it before you trust the count of missed cycles"
+    "|check it before you trust the count of missed cycles|counted by the cycle numbers alone"
 )
-_TOO_FEW = "may hide a missed cycle|counted by the cycle numbers alone|too uneven to check"
+_TOO_FEW = "may hide a missed cycle|too uneven to check"
 _TOO_MANY = "a clock that stepped looks the same|the inferred period may be wrong"
 _TOO_MANY += "|one that jumps would add some|at the wrong cycles, or be false"
 _STRAY = "may have been taken for it"

@@ -331,6 +331,20 @@ static void settle(struct analysis_grid *grid, const struct given *events, size_
     }
 }
 
+// Returns the last event of those from `at` on that follow each other by one number and one period.
+static size_t end_of_regular(const struct analysis_grid *grid, const int64_t *ticks,
+                             const int64_t *cycle, size_t count, size_t at) {
+    const int64_t shortest = (int64_t)fmin(ceil(grid->period - grid->tolerance), 0x1p62);
+    const int64_t longest = (int64_t)fmin(grid->period + grid->tolerance, 0x1p62);
+    for (; at + 1 < count; at++) {
+        const int64_t interval = ticks[at + 1] - ticks[at];
+        if (interval < shortest || interval > longest || cycle[at + 1] - cycle[at] != 1) {
+            break;
+        }
+    }
+    return at;
+}
+
 size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
                       size_t count, int64_t final, int64_t *slips) {
     const struct given events = {ticks, cycle, count};
@@ -338,10 +352,9 @@ size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const in
     slips[0] = 0;
     while (at + 1 < count) {
         const double period = grid->period;
-        const double interval = (double)(ticks[at + 1] - ticks[at]);
-        if (fabs(interval - period) <= grid->tolerance && cycle[at + 1] - cycle[at] == 1) {
-            at++;
-            continue;
+        at = end_of_regular(grid, ticks, cycle, count, at);
+        if (at + 1 == count) {
+            break;
         }
         const size_t steady = find_steady(grid, &events, final, at);
         if (steady == at) {

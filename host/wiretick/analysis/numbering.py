@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _NEAR_STEP = 64
 """The cross-check may put a step of the clock so many cycles from where it was."""
+_STEP_ERROR = 0.55
+"""A step shows as the nearest whole number of periods."""
 _COARSEST = 0.25
 """Times in steps of more than this share of the period hardly show which deadline each is for."""
 _NO_TIE = "The TIE and the figures that come from it are left out"
@@ -69,7 +71,8 @@ def no_clock_step(draft: Draft) -> IsSkip:
     period_ns = grid.period if grid else FOREVER
     return lambda cycle, periods: (
         not any(
-            abs(step.cycle - cycle) <= _NEAR_STEP and abs(step.step_ns / period_ns - periods) <= 1
+            abs(step.cycle - cycle) <= _NEAR_STEP
+            and abs(step.step_ns / period_ns - periods) <= _STEP_ERROR
             for step in steps
         )
     )

@@ -92,12 +92,16 @@ class RhythmWatch:
         if len(ends) < 2 or self.unnumbered is not None:
             return
         first = self._blocks
-
-        def start_of(block: int) -> tuple[int, int]:
-            return int(ends[block]), int(cycle[block * BLOCK])
-
         excess = np.diff(ends) - BLOCK * usual
         odd = np.flatnonzero(np.abs(excess) > BLOCK * self._least / 2)
+        if len(odd):
+            self._look_into(odd, ticks, cycle, excess)
+        if self._blocks < first + len(excess):
+            self._close()
+        self._blocks, self._before = first + len(excess), _start_of(len(excess) - 1, ticks, cycle)
+
+    def _look_into(self, odd: Int64s, ticks: Int64s, cycle: Int64s, excess: Floats) -> None:
+        usual, first = self._grid.usual_interval, self._blocks
         rows = odd[:, None] * BLOCK + np.arange(BLOCK + 1)
         intervals = np.diff(ticks[rows]).astype(np.float64)
         low, middle, high = np.sort(intervals)[:, [BLOCK // 4, BLOCK // 2, 3 * BLOCK // 4]].T
@@ -109,19 +113,16 @@ class RhythmWatch:
             if first + block > self._blocks:
                 self._close()
             if self._stretch is None:  # a stall may lie in the block before
-                before = start_of(block - 1) if block else self._before
+                before = _start_of(block - 1, ticks, cycle) if block else self._before
                 self._stretch = _Stretch(*before, max(first + block - 1, 0))
-            self._blocks, self._end = first + block + 1, start_of(block + 1)
+            self._blocks, self._end = first + block + 1, _start_of(block + 1, ticks, cycle)
             steady = off[at] > max(self._least, 2 * (high[at] - low[at]))
             if steady or crowded[at]:
                 self._stretch.shorter = bool(excess[block] < 0)
                 self._stretch.saved -= min(excess[block], 0) / usual
                 if self._stretch.unnumbered is None:
                     steps = np.diff(cycle[rows[at]])
-                    self._note(int(ends[block]), intervals[at], steps, middle[at] * steady)
-        if self._blocks < first + len(excess):
-            self._close()
-        self._blocks, self._before = first + len(excess), start_of(len(excess) - 1)
+                    self._note(int(ticks[block * BLOCK]), intervals[at], steps, middle[at] * steady)
 
     def _note(self, start_ticks: int, intervals: Floats, steps: Int64s, period: float) -> None:
         assert self._stretch is not None
@@ -146,3 +147,7 @@ class RhythmWatch:
         if ahead or not stretch.shorter:
             self.change = self.change or stretch.change
             self.unnumbered = self.unnumbered or stretch.unnumbered
+
+
+def _start_of(block: int, ticks: Int64s, cycle: Int64s) -> tuple[int, int]:
+    return int(ticks[block * BLOCK]), int(cycle[block * BLOCK])
