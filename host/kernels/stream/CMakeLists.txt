@@ -1,4 +1,4 @@
-add_library(wiretick_stream SHARED scan.c split.c)
+add_library(wiretick_stream SHARED crc.c scan.c split.c)
 target_include_directories(wiretick_stream PUBLIC . generated)
 wiretick_warnings(wiretick_stream)
 wiretick_install(wiretick_stream)

@@ -9,37 +9,12 @@ _Static_assert(STREAM_OPENING_SIZE <= sizeof(((stream_frame *)0)->opening), "the
 
 typedef enum { FRAME_GOOD, FRAME_BAD, FRAME_INCOMPLETE } verdict;
 
-/* Row n is the CRC of a byte that n zero bytes follow, so that many bytes take one step. */
-enum { CRC_STEP = 16 };
-static uint32_t crc_table[CRC_STEP][256];
-
-__attribute__((constructor)) static void fill_crc_table(void) {
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (unsigned bit = 0; bit < 8 * CRC_STEP; bit++) {
-            crc = (crc >> 1) ^ ((crc & 1) ? 0xEDB88320U : 0);
-            crc_table[bit / 8][byte] = crc;
-        }
-    }
+static uint16_t read_u16(const uint8_t *p) {
+    return (uint16_t)(p[0] | p[1] << 8);
 }
 
 static uint32_t read_u32(const uint8_t *p) {
     return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
-}
-
-static uint32_t crc32_of(const uint8_t *bytes, size_t size) {
-    uint32_t crc = UINT32_MAX;
-    for (; size >= CRC_STEP; size -= CRC_STEP, bytes += CRC_STEP) {
-        const uint32_t first = crc ^ read_u32(bytes);
-        crc = 0;
-        for (unsigned i = CRC_STEP; i-- > 0;) { /* the bytes that wait for `first` come last */
-            crc ^= crc_table[CRC_STEP - 1 - i][i < 4 ? (first >> 8 * i) & 0xFF : bytes[i]];
-        }
-    }
-    for (; size > 0; size--, bytes++) {
-        crc = (crc >> 8) ^ crc_table[0][(crc ^ *bytes) & 0xFF];
-    }
-    return ~crc;
 }
 
 /* Unpacks records after the events already in `out`. Returns the offset of the first byte that
@@ -57,7 +32,7 @@ static size_t unpack_records(const uint8_t *bytes, size_t size, uint64_t start,
 
     while (at + STREAM_EVENT_SIZE <= size) {
         const unsigned first = bytes[at];
-        const uint16_t operand = (uint16_t)(bytes[at + 1] | bytes[at + 2] << 8);
+        const uint16_t operand = read_u16(bytes + at + 1);
         if (first < STREAM_RECORD_WINDOW) {
             const uint64_t tick = window | (uint64_t)(first & 7) << 16 | operand;
             if (tick < latest) {
@@ -107,7 +82,7 @@ static verdict unpack_frame(const uint8_t *bytes, size_t available, const stream
         (start & ~LOW_BITS(32)) | read_u32(bytes + trailer + STREAM_TRAILER_LAST_OFFSET);
     if (bytes[trailer] != STREAM_RECORD_END || (int64_t)last < frame->last_tick ||
         (last ^ start) >> STREAM_EPOCH_BITS != 0 ||
-        crc32_of(bytes, checked) != read_u32(bytes + checked)) {
+        stream_crc32(bytes, checked) != read_u32(bytes + checked)) {
         return FRAME_BAD;
     }
     frame->last_tick = (int64_t)last;

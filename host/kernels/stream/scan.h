@@ -31,6 +31,9 @@ typedef struct {
     size_t event_count;
 } stream_scanned;
 
+/* The CRC-32 that ends a frame, which is zlib's. */
+uint32_t stream_crc32(const uint8_t *bytes, size_t size);
+
 /* Unpacks every good frame, passes over all else, and returns how many bytes it is done with.
  * Unless `final`, it stops before a frame that more bytes may complete. Thread-safe. */
 size_t stream_scan(const uint8_t *bytes, size_t size, int final, stream_scanned *out);
