@@ -25,6 +25,7 @@ ROOT = Path(__file__).parents[1]
 HEADERS = {
     "wiretick.analysis.kernels": ("host/kernels/analysis/analysis.h", "analysis_"),
     "wiretick.analysis.views.kernel": ("host/kernels/views/views.h", "views_"),
+    "wiretick.data.passes": ("host/kernels/inputs/inputs.h", ""),
     "wiretick.inputs.kernel": ("host/kernels/inputs/inputs.h", ""),
     "wiretick.inputs.stream_frames": ("host/kernels/stream/scan.h", "stream_"),
     "wiretick.master.control": ("host/master/control/wiretick_control.h", "wiretick_"),

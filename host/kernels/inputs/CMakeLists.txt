@@ -1,5 +1,5 @@
 # The readers' hot loops. wiretick.inputs.kernel loads the library.
-add_library(wiretick_inputs SHARED cycles.c ethercat.c hostlog.c logic.c numbers.c packets.c table.c
+add_library(wiretick_inputs SHARED cycles.c ethercat.c heap.c hostlog.c logic.c numbers.c packets.c table.c
                                    vcd.c)
 target_include_directories(wiretick_inputs PUBLIC .)
 target_link_libraries(wiretick_inputs PRIVATE m)

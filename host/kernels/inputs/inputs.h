@@ -129,4 +129,7 @@ struct packet_pairer {
 void packet_pair(struct packet_pairer *pairer, const struct packet_datagram *datagrams,
                  const uint8_t *sent, size_t count, int64_t *columns, size_t rows);
 
+// Gives the free pages of all heaps back to the system, if the C library can.
+void heap_trim(void);
+
 #endif

@@ -13,6 +13,7 @@ from wiretick.analysis.result import Bools, Distribution, Samples, Stream
 from wiretick.analysis.timing import Clock
 from wiretick.analysis.wire import Wire
 from wiretick.data import Edges, Int64s, LatencyHistogram
+from wiretick.data.passes import ahead
 from wiretick.data.summary import Stats
 
 _POLARITY_SAMPLE = 1024
@@ -38,7 +39,8 @@ def _delays(series: Tally, stream: Stream[tuple[Int64s, Int64s]], clock: Clock) 
         return None
 
     def samples() -> Iterator[Samples]:
-        return (Samples(clock.time_ns(at), clock.to_ns(delay)) for at, delay in stream() if len(at))
+        pieces = ahead(stream())
+        return (Samples(clock.time_ns(at), clock.to_ns(delay)) for at, delay in pieces if len(at))
 
     return Delays(stats, series.distribution(), samples)
 

@@ -10,12 +10,16 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from wiretick.native import Library
+
 Piece = TypeVar("Piece")
 
 SHARED_PIECES = 16
 """Readers share a pass while they are no further apart. Each one reads a few pieces ahead."""
 _FIRST_PIECES = 6
 """A reader can join a pass until it has got so far, and an input this short is not read ahead."""
+
+_LIBRARY = Library("wiretick_inputs", heap_trim=(None,))
 
 
 class _Pass(Generic[Piece]):
@@ -95,6 +99,7 @@ def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
 
     if not (found := more()):
         return
+    _LIBRARY.heap_trim()  # or each thread's heap would keep the most that any pass needed of it
     worker = ThreadPoolExecutor(1, "wiretick-read-ahead")
     try:
         while found:

@@ -224,7 +224,7 @@ class Crosschecker:
             yield matches
 
     def _pairs(self) -> Iterator[Pairs]:
-        return (self._describe(entry) for entry in self._entries() if len(entry.records))
+        return ahead(self._describe(entry) for entry in self._entries() if len(entry.records))
 
     def _offsets(self) -> Iterator[Offsets]:
         for matches in ahead(self._pairing.matches()):
