@@ -152,6 +152,43 @@ def test_spikes_that_begin_late_are_counted_exactly(period_ns, every):
     assert found.span == (own[0], own[-1])
 
 
+@pytest.mark.parametrize("every", [2, 2.5, 3, 10 / 3, 3.7, 4.5])
+@pytest.mark.parametrize(("period_ns", "turns"), [(250e3, 40), (1e6, 999), (4e6, 300)])
+def test_dense_train_has_its_true_count_and_interval(period_ns, turns, every):
+    _, time_ns, _ = loop(30_000, period_ns)
+    own = 20_000 + (np.arange(turns) * every).astype(int)
+    time_ns[own] += period_ns / 4
+    (found,) = of_times(time_ns).values()
+    count, hz = re.fullmatch(r"(\d+) periods, [^;]* \(([\d.]+) Hz\)", found.evidence).groups()
+    assert (int(count), found.span) == (turns, (own[0], own[-1]))
+    assert float(hz) == pytest.approx(1e9 / every / period_ns, rel=1 / turns)
+
+
+def test_dense_train_takes_in_no_spikes_of_another_size():
+    cycle, time_ns, _ = loop(20_000)
+    time_ns[9000:10_500:3] += 1e5
+    time_ns[cycle % 99 == 91] += 5e5
+    evidence = of_times(time_ns)["periodic-interference"].evidence
+    assert re.match(r"500 periods, .* every 3(\.000\d)? ms .*; 202 periods, .* every 99", evidence)
+
+
+def test_dense_trains_are_told_apart_and_may_leave_turns_empty():
+    _, time_ns, rng = loop(60_000)
+    own = np.arange(10_000, 13_000, 3)[rng.random(1000) < 0.95]
+    time_ns[np.r_[own, 40_000, 50_000:50_400:2]] += 1e5
+    told = re.findall(
+        r"(\d+) periods, .*? every (\d)", of_times(time_ns)["periodic-interference"].evidence
+    )
+    assert sorted(told) == [("200", "2"), (str(len(own)), "3")]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.8])
+def test_crowd_of_random_spikes_has_no_interval(share):
+    cycle, time_ns, rng = loop(60_000)
+    time_ns += 1e5 * (rng.random(60_000) < share) * (np.abs(cycle - 30_000) < 3000)
+    assert list(of_times(time_ns)) == ["unexplained"]
+
+
 def test_interference_among_spikes_of_its_own_size_takes_in_none_far_from_it():
     _, time_ns, rng = loop(1_000_000)
     time_ns[rng.choice(1_000_000, 4000, replace=False)] += 80e3

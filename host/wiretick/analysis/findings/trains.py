@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiretick.analysis.findings.clues import MOST_SPIKES
+from wiretick.analysis.findings.dense import find_dense, may_be_dense
 from wiretick.analysis.findings.recurrence import (
     Recurrence,
     find_chain,
@@ -25,6 +26,10 @@ _WORTH_WIDENING = 1.1
 """Spikes of all sizes bring more strays, so they must make a train so much longer."""
 _STRAY_CHANCE = 0.02
 """In so few runs does a train take in a spike that lies far from it."""
+_CROWDED_PERIODS = 3.5
+"""Spikes that are closer than this fill the places of any longer interval."""
+_CROWDED_TURN = 1.5
+"""With so many spikes of its size to each member, a train may be just a part of such a crowd."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +54,41 @@ def find_trains(spikes: Spikes, chosen: Bools, period_ns: float) -> list[Train]:
     """Return the trains among the chosen spikes, those of the largest first."""
     trains: list[Train] = []
     left = chosen.copy()
-    while len(trains) < _MOST_TRAINS and (train := _chained(spikes, left, period_ns)):
-        trains.append(train)
-        left &= ~train.alike
+    for search in (_dense, _chained):
+        while len(trains) < _MOST_TRAINS and (train := search(spikes, left, period_ns)):
+            trains.append(train)
+            left &= ~train.alike
     if not trains and (train := _among_largest(spikes, left, period_ns)):
         trains.append(train)
-    return trains
+    return [train for train in trains if not _picked_from_crowd(train, period_ns)]
+
+
+def _picked_from_crowd(train: Train, period_ns: float) -> bool:
+    each_turn = np.count_nonzero(train.alike) / np.count_nonzero(train.members)
+    crowded = train.interval_ns < each_turn * _CROWDED_PERIODS * period_ns
+    return bool(crowded and each_turn >= _CROWDED_TURN)
+
+
+def _dense(spikes: Spikes, chosen: Bools, period_ns: float) -> Train | None:
+    """Look in each size for spikes in every second to fourth cycle, and take the longest train."""
+    if not may_be_dense(spikes.start_ns[chosen], period_ns):
+        return None
+    found = []
+    everything = np.count_nonzero(chosen)
+    for band in bands(spikes, chosen):
+        if dense := find_dense(spikes.start_ns[band], spikes.excess_ns[band], period_ns):
+            worth = dense[1].sum() / (_WORTH_WIDENING if len(band) == everything else 1)
+            found.append((worth, dense[0], band[dense[1]]))
+    if not found:
+        return None
+    _, interval_ns, rows = max(found, key=lambda each: each[0])
+    members, alike = np.zeros((2, len(spikes)), np.bool_)
+    alike[rows] = True
+    # Strays must not leave more members than there are turns.
+    start_ns = spikes.start_ns[rows]
+    strays = max(len(rows) - round(float(np.ptp(start_ns)) / interval_ns) - 1, 0)
+    members[np.delete(rows, 1 + np.argsort(np.diff(start_ns))[:strays])] = True
+    return Train(interval_ns, float(np.median(spikes.excess_ns[members])), members, alike)
 
 
 def _in_order(spikes: Spikes, rows: Int64s) -> tuple[Int64s, Int64s]:
