@@ -308,6 +308,26 @@ def test_change_of_period_is_the_only_finding(periods_ns, inputs):
         assert set(found["period-change"].cycles) == set(periods_ns)
 
 
+@pytest.mark.parametrize("outline_rows", [1 << 19, 1 << 13])
+@pytest.mark.parametrize(
+    ("period_ns", "work", "turns", "at"),
+    [
+        (1e6, 0.95, 1500, 4000),
+        (1e6, 0.6, 2500, 100),
+        (250e3, 0.9, 6000, 9000),
+        (4e6, 0.98, 3000, 900),
+    ],
+)
+def test_catching_up_is_no_change_of_period(monkeypatch, outline_rows, period_ns, work, turns, at):
+    monkeypatch.setattr(clues, "SAMPLE_CYCLES", outline_rows)
+    cycle, time_ns, _ = loop(40_000, period_ns)
+    behind_ns = (1 - work) * period_ns * (at + turns - cycle).clip(0, turns)
+    assert set(of_times(time_ns + behind_ns * (cycle >= at))) <= {"watchdog-risk", "unexplained"}
+    # The same short periods, after a stall that is too short to account for them.
+    gained_ns = 0.5 * behind_ns[0] * (cycle < at)
+    assert "period-change" in of_times(time_ns + behind_ns - gained_ns)
+
+
 def test_stalls_are_judged_by_the_period_of_their_time():
     stall = {5000: 6e5, 25_000: 4e5}
     run = simulate(

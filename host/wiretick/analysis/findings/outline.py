@@ -56,8 +56,11 @@ class Stretch:
 class Outline:
     """Blocks of rows, evenly spread. Those of a short run hold nearly all of its rows."""
 
-    def __init__(self, columns: dict[str, Any], ends: Span, *, unbroken: bool) -> None:
+    def __init__(
+        self, columns: dict[str, Any], ends: Span, *, unbroken: bool, spacing: int = BLOCK
+    ) -> None:
         self.columns, self.ends, self.unbroken = columns, ends, unbroken
+        self._spacing = spacing
         self.cycle, self.time_ns = self["cycle"], self["time_ns"]
 
     def __getitem__(self, name: str) -> Any:
@@ -67,6 +70,10 @@ class Outline:
 
     def __len__(self) -> int:
         return len(self.cycle)
+
+    def first_rows(self, blocks: Int64s) -> Int64s:
+        """Return how many of the run's rows come before each of these blocks."""
+        return _first_rows(blocks, self._spacing)
 
     def lasting(self, shows: Bools, least_ns: float = LASTING_NS) -> Stretch | None:
         """Return where the blocks show something for long enough, if anywhere."""
@@ -111,6 +118,10 @@ class Outline:
         return Stretch(held, (first, last), whole, bounds(self.cycle), bounds(self.time_ns))
 
 
+def _first_rows(blocks: Int64s, spacing: int) -> Int64s:
+    return blocks * spacing + (blocks * _GOLDEN % 1 * (spacing - BLOCK)).astype(np.int64)
+
+
 class OutlineMaker(Generic[Rows]):
     """Takes a stream of about `rows` rows, and keeps about `most` of them."""
 
@@ -123,8 +134,7 @@ class OutlineMaker(Generic[Rows]):
     def add(self, piece: Rows) -> None:
         count, spacing = len(piece.cycle), self._spacing
         blocks = np.arange(self._row // spacing, (self._row + count - 1) // spacing + 1)
-        starts = blocks * spacing + (blocks * _GOLDEN % 1 * (spacing - BLOCK)).astype(np.int64)
-        rows = np.add.outer(starts - self._row, np.arange(BLOCK)).ravel()
+        rows = np.add.outer(_first_rows(blocks, spacing) - self._row, np.arange(BLOCK)).ravel()
         rows = rows[(rows >= 0) & (rows < count)]
         for name, column in vars(piece).items():
             self._parts.setdefault(name, []).append(column[rows])
@@ -133,7 +143,8 @@ class OutlineMaker(Generic[Rows]):
 
     def finish(self) -> Outline | None:
         columns = {name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)}
-        return self._ends and Outline(columns, self._ends, unbroken=self._spacing == BLOCK)
+        unbroken, spacing = self._spacing == BLOCK, self._spacing
+        return self._ends and Outline(columns, self._ends, unbroken=unbroken, spacing=spacing)
 
 
 class Peaks:

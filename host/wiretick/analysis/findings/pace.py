@@ -25,6 +25,9 @@ _STEADY_NS = 1e9
 """A period is steady if it is kept for so long, or for a fiftieth of a short run."""
 _MOST_LEVELS = 16
 """The search for different periods stops at so many, to bound its time."""
+_PAID_BACK = 0.05
+"""A loop is back on its grid within this share of the time that it made up, since the grid's
+period is known only so well."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,26 @@ class Pace:
             return []
         punctual = [level for level in found if not self.walks(slice(level.start, level.end))]
         levels = _joined(punctual, _LEAST_CHANGE) or _joined(found, _LEAST_SLEEPER_CHANGE)
+        meant = [level for at, level in enumerate(levels) if not self._catches_up(levels, at)]
+        levels = _joined(meant, _LEAST_CHANGE)
         return levels if len(levels) > 1 else []
+
+    def _catches_up(self, levels: list[Level], at: int) -> bool:
+        """Whether a level's short periods only pay a stall back, and end on the old grid."""
+        if at + 1 == len(levels):
+            return False
+        level, after = levels[at : at + 2]
+        # A level may take in two blocks beyond each of its ends.
+        old, since = (levels[at - 1], levels[at - 1].end - 3) if at else (after, 0)
+        if level.period_ns >= min(old.period_ns, after.period_ns):
+            return False
+        blocks = np.r_[max(since, 0), level.end - 1 : min(after.start + 3, after.end)]
+        time_ns, rows = self.outline.time_ns[blocks], self.outline.first_rows(blocks)
+        due_ns = np.add.outer(rows - rows[0], np.arange(BLOCK)) * old.period_ns
+        phase_ns = np.median(time_ns - time_ns[0, 0] - due_ns, axis=1)
+        (first,) = self.outline.first_rows(np.array([level.start]))
+        saved_ns = (rows[1] + BLOCK - first) * (old.period_ns - level.period_ns)
+        return bool(np.abs(phase_ns[1:] - phase_ns[0]).min() < _PAID_BACK * saved_ns)
 
 
 def _joined(levels: list[Level], least_change: float) -> list[Level]:
