@@ -246,6 +246,15 @@ def test_jump_of_the_phase_near_the_end_is_found_wherever_the_pieces_are_cut(chu
         assert (list(found), found["clock-step"].cycles) == (["clock-step"], (at,))
 
 
+@pytest.mark.parametrize(
+    ("period_ns", "frames", "delay_ns"), [(1e6, 200, 3e5), (250e3, 60, 9e4), (2e6, 450, 2e5)]
+)
+def test_delay_with_which_the_run_begins_is_no_clock_step(period_ns, frames, delay_ns):
+    delay = during(0, frames, lambda *_: delay_ns)
+    found = findings(simulate(period_ns=int(period_ns), delay=delay).capture())
+    assert list(found) == ["transmit-delay"]
+
+
 def test_spikes_beyond_the_room_for_them_are_estimated_and_hide_no_rare_ones(monkeypatch):
     monkeypatch.setattr(spikes, "KEPT_SPIKES", 6000)
     monkeypatch.setattr(spikes, "_SLICES", 16)

@@ -1,12 +1,12 @@
 """A host clock that steps or slews, as the cross-check or the frames' own phase shows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wiretick.analysis.findings.clues import Clues, CycleSurvey, Rank, Suspect, amount, figure
-from wiretick.analysis.findings.outline import quantiles, span_of, worst_cycles
+from wiretick.analysis.findings.outline import EPISODE_CYCLES, quantiles, span_of, worst_cycles
 from wiretick.analysis.result import Bools, Floats
 from wiretick.data import Int64s
 from wiretick.units import counted
@@ -99,12 +99,31 @@ def _phase_jumps(clues: Clues, survey: CycleSurvey) -> Suspect | None:
     cycle, size_ns = cycle[stayed], np.abs(shift_ns[stayed])
     if (clues.spikes.stage[np.isin(clues.spikes.cycle, cycle)] == "transmit").any():
         return None
+    delayed = _ends_a_delay(clues, cycle, shift_ns[stayed])
+    trips = clues.summary.latency.round_trip_ns
+    # A frame that is held up comes back as much later. A step leaves the round trips alone.
+    own = ~(delayed & (figure(trips, "max") - figure(trips, "min") > size_ns / 2))
+    if not own.any():
+        return None
+    cycle, size_ns = cycle[own], size_ns[own]
     times = "at least " * (not survey.jumps.complete) + counted(len(cycle), "time")
     evidence = (
         f"the frames' phase jumped {times} and stayed, by "
         f"{amount(size_ns.max())} at cycle {cycle[size_ns.argmax()]}"
     )
-    return _stepped(clues, evidence, cycle, size_ns)
+    suspect = _stepped(clues, evidence, cycle, size_ns)
+    return replace(suspect, rank=Rank.CIRCUMSTANTIAL) if delayed.all() and not trips else suspect
+
+
+def _ends_a_delay(clues: Clues, cycle: Int64s, shift_ns: Floats) -> Bools:
+    """Mark the jumps back before which the cross-check found the frames delayed by as much."""
+    if not clues.summary.crosscheck.unseen_by_host_count or clues.minor_disagreement:
+        return np.zeros(len(cycle), np.bool_)
+    peaks = clues.unseen.peaks
+    # Of each episode, only the worst frame may have been kept.
+    starts, ends = (np.searchsorted(peaks.cycle, cycle - back) for back in (2 * EPISODE_CYCLES, 0))
+    worst_ns = [peaks.value[a:b].max(initial=0) for a, b in zip(starts, ends, strict=True)]
+    return (shift_ns < 0) & (np.array(worst_ns) > -shift_ns / 2)
 
 
 def _phase_bend(clues: Clues, survey: CycleSurvey) -> Suspect | None:
@@ -113,6 +132,7 @@ def _phase_bend(clues: Clues, survey: CycleSurvey) -> Suspect | None:
         return None
     time_ns, (phase_ns,) = outline.time_ns.mean(axis=1), quantiles(outline["tie_ns"], 0.5)
     calm = not clues.outliers.any() and Rank.DISTINCT not in clues.ranks.values()
+    calm &= not len(survey.jumps.cycle)  # a jump amid a segment passes for two changes of rate
     bend = None
     if not clues.schedule and (brief := _brief_bend(time_ns, phase_ns, least_ns)):
         cycle = np.interp(brief.time_ns, time_ns, outline.cycle[:, 0]).astype(np.int64)
