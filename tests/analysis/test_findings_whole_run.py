@@ -337,6 +337,29 @@ def test_catching_up_is_no_change_of_period(monkeypatch, outline_rows, period_ns
     assert "period-change" in of_times(time_ns + behind_ns - gained_ns)
 
 
+@pytest.mark.parametrize(
+    ("period_ns", "ratio", "first", "last"),
+    [(1e6, 2, 0, 400), (250e3, 0.5, 0, 150), (2e6, 1.1, 9000, 9130), (1e6, 1.5, 29_800, 29_999)],
+)
+def test_brief_period_that_is_warned_of_is_named(period_ns, ratio, first, last):
+    cycle, time_ns, _ = loop(30_000, period_ns)
+    time_ns += (ratio - 1) * period_ns * (cycle.clip(first, last) - first)
+    summary = analyze(times(time_ns.astype(np.int64))).summary
+    assert any("the period changes" in warning for warning in summary.warnings)
+    (found,) = summary.findings
+    assert (found.id, "Jmax" in found.evidence) == ("period-change", False)
+    assert len(found.cycles) == (first > 0) + (last < 29_999)
+
+
+@pytest.mark.parametrize(("period_ns", "share"), [(1e6, 0.01), (250e3, -0.01), (4e6, 0.007)])
+def test_change_too_small_for_a_warning_explains_the_jmax(period_ns, share):
+    cycle, time_ns, _ = loop(20_000, period_ns)
+    (found,) = of_times(time_ns + share * period_ns * (cycle - 10_000).clip(0)).values()
+    assert found.id == "period-change"
+    jmax_ms = float(re.search(r"Jmax of ([\d.]+) ms", found.evidence)[1])
+    assert jmax_ms == pytest.approx(abs(share) * period_ns * 5000 / 1e6, rel=0.02)
+
+
 def test_stalls_are_judged_by_the_period_of_their_time():
     stall = {5000: 6e5, 25_000: 4e5}
     run = simulate(

@@ -45,6 +45,8 @@ MOST_SPIKES = 3000
 _FEWEST_MARGINS = 200
 """Fewer show no trend."""
 _FAR = 256
+_CHANGE_WARNING = "the period changes"
+"""The analysis says this where it finds that no one grid fits."""
 
 _Piece = TypeVar("_Piece")
 
@@ -346,9 +348,13 @@ class Clues:
 
     def _find_schedule(self) -> None:
         pace = self.pace
-        if pace is None or not pace.levels(np.zeros(len(pace.outline), np.bool_)):
+        if pace is None:
             return
-        if levels := pace.levels(self._falls_behind(pace)):
+        warned = any(_CHANGE_WARNING in warning for warning in self.summary.warnings)
+        if not (warned or pace.levels(np.zeros(len(pace.outline), np.bool_))):
+            return
+        behind = self._falls_behind(pace)
+        if levels := pace.levels(behind) or (pace.levels(behind, brief=True) if warned else []):
             self.schedule = Schedule(pace.outline, levels)
             usual = max(levels, key=lambda level: level.end - level.start)
             self._set_usual(usual.period_ns, max(level.scatter_ns for level in levels))

@@ -64,6 +64,11 @@ def period_change(clues: Clues) -> Suspect | None:
     if len(changes) > 3:
         evidence += f", and changes {counted(len(changes) - 3, 'more time')}"
     evidence += "; the run's figures mix these periods"
+    if (jmax_ns := clues.timing.period_jitter_jmax_ns) is not None and clues.timing.tie_ns:
+        evidence += (
+            f", and the TIE and the period jitter's Jmax of {amount(jmax_ns)} are measured against "
+            "one grid for all of them, so they show the change and not the jitter"
+        )
     next_step = (
         "Look for what configures the master anew, and measure each period apart with --from and "
         "--to. Each part should then be steady."

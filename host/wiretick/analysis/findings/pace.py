@@ -12,6 +12,7 @@ from wiretick.analysis.findings.outline import (
     middle,
     quantiles,
 )
+from wiretick.analysis.grid import PERIOD_CHANGE
 from wiretick.analysis.result import Bools, Cycles, Floats
 from wiretick.data import Int64s
 
@@ -23,6 +24,8 @@ _LEAST_SLEEPER_CHANGE = 0.25
 """A loop without deadlines slows by less than this when its load changes."""
 _STEADY_NS = 1e9
 """A period is steady if it is kept for so long, or for a fiftieth of a short run."""
+_BRIEF_BLOCKS = 2
+"""The analysis warns of a period that is kept for so long."""
 _MOST_LEVELS = 16
 """The search for different periods stops at so many, to bound its time."""
 _PAID_BACK = 0.05
@@ -38,6 +41,10 @@ class Level:
     scatter_ns: float
     start: int
     end: int
+
+    @property
+    def middle(self) -> int:
+        return (self.start + self.end) // 2
 
 
 class Pace:
@@ -68,8 +75,12 @@ class Pace:
         # A random walk gives 5, and deadlines give 1.
         return bool(spreads_ns[1] > 2 * spreads_ns[0] + self._resolution_ns)
 
-    def levels(self, unfit: Bools) -> list[Level]:
-        """Return the steady periods in order of time, if there are two or more."""
+    def levels(self, unfit: Bools, *, brief: bool = False) -> list[Level]:
+        """Return the steady periods in order of time, if there are two or more.
+
+        With `brief`, they need last and differ only as much as the analysis's warning asks.
+        """
+        fewest, least = (_BRIEF_BLOCKS, PERIOD_CHANGE) if brief else (FEWEST_BLOCKS, _LEAST_CHANGE)
         noise_ns = _LEAST_CHANGE * self.mean_ns + self.scatter_ns + self._resolution_ns
         left = (np.abs(self.usual_ns - self.mean_ns) < noise_ns) & ~unfit
         left &= 8 * self.scatter_ns < self.mean_ns
@@ -77,25 +88,35 @@ class Pace:
         found = []
         for _ in range(_MOST_LEVELS):
             ordered = np.sort(self.mean_ns[left])
-            if len(ordered) < FEWEST_BLOCKS:
+            if len(ordered) < fewest:
                 break
             ends = np.searchsorted(ordered, ordered * (1 + _LEAST_CHANGE))
             start = int((ends - np.arange(len(ordered))).argmax())
             off_ns = np.abs(self.mean_ns - np.median(ordered[start : ends[start]]))
-            for start, end in self.outline.lasting_parts(left & (off_ns < width_ns), _STEADY_NS):
+            keeps = left & (off_ns < width_ns)
+            parts = _brief_parts(keeps) if brief else self.outline.lasting_parts(keeps, _STEADY_NS)
+            for start, end in parts:
                 period_ns, scatter_ns = (
                     middle(c[start:end]) for c in (self.mean_ns, self.scatter_ns)
                 )
                 found.append(Level(period_ns, scatter_ns, start, end))
             left &= off_ns > 2 * width_ns
         found.sort(key=lambda level: level.start)
-        if len(_joined(found, _LEAST_CHANGE)) < 2:
+        if len(_joined(found, least)) < 2:
             return []
         punctual = [level for level in found if not self.walks(slice(level.start, level.end))]
-        levels = _joined(punctual, _LEAST_CHANGE) or _joined(found, _LEAST_SLEEPER_CHANGE)
+        levels = _joined(punctual, least) or _joined(found, _LEAST_SLEEPER_CHANGE)
+        if brief and not self._filled_by(levels):
+            return []
         meant = [level for at, level in enumerate(levels) if not self._catches_up(levels, at)]
-        levels = _joined(meant, _LEAST_CHANGE)
+        levels = _joined(meant, least)
         return levels if len(levels) > 1 else []
+
+    def _filled_by(self, levels: list[Level]) -> bool:
+        """Whether they leave no stretch out. Amid an uneven one, a few blocks agree by chance."""
+        ends = [0, *(level.end for level in levels)]
+        starts = [*(level.start for level in levels), len(self.outline)]
+        return bool(np.subtract(starts, ends).max() <= _BRIEF_BLOCKS)
 
     def _catches_up(self, levels: list[Level], at: int) -> bool:
         """Whether a level's short periods only pay a stall back, and end on the old grid."""
@@ -113,6 +134,11 @@ class Pace:
         (first,) = self.outline.first_rows(np.array([level.start]))
         saved_ns = (rows[1] + BLOCK - first) * (old.period_ns - level.period_ns)
         return bool(np.abs(phase_ns[1:] - phase_ns[0]).min() < _PAID_BACK * saved_ns)
+
+
+def _brief_parts(shows: Bools) -> list[tuple[int, int]]:
+    runs = np.flatnonzero(np.diff(shows, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [(start, end) for start, end in runs if end - start >= _BRIEF_BLOCKS]
 
 
 def _joined(levels: list[Level], least_change: float) -> list[Level]:
@@ -137,8 +163,8 @@ class Schedule:
         self.periods_ns = np.array([level.period_ns for level in levels])
         pairs = list(itertools.pairwise(levels))
         # Each change lies somewhere between a block that is surely before it, and one after.
-        self._from_ns = np.array([outline.time_ns[old.end - 3, 0] for old, _ in pairs])
-        self._to_ns = np.array([outline.time_ns[new.start + 2, -1] for _, new in pairs])
+        self._from_ns = outline.time_ns[[max(old.end - 3, old.middle) for old, _ in pairs], 0]
+        self._to_ns = outline.time_ns[[min(new.start + 2, new.middle - 1) for _, new in pairs], -1]
         self.cycles: Int64s = np.array([outline.cycle[new.start, 0] for _, new in pairs])
         """The first that ends a period of each new length."""
         self.times_ns: Int64s = np.array([outline.time_ns[new.start, 0] for _, new in pairs])
