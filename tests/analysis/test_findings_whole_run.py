@@ -13,6 +13,7 @@ from rig.synthetic.runs import simulate, times
 from wiretick.analysis import Options, analyze
 from wiretick.analysis.findings import clues, diagnose, phase, spikes
 from wiretick.data import Capture, Conditions
+from wiretick.gate.mishaps import episodes
 
 CYCLES = 150_000
 IDLE = Conditions(environment={"idle": {"exit_latency_us": 133}}, load="none")
@@ -383,6 +384,22 @@ def test_span_of_lost_frames_reaches_beyond_those_that_are_listed():
     found = findings(simulate(cycles=30_000, lost_frames=lost).capture())["frame-loss"]
     assert found.evidence.startswith("1,200 frames")
     assert found.span == (lost[0], lost[-1])
+
+
+@pytest.mark.parametrize("how", ["lost_frames", "lost_replies"])
+@pytest.mark.parametrize(("period_ns", "every"), [(1_000_000, 50), (250_000, 20), (2_000_000, 25)])
+def test_lost_frames_are_listed_from_ten_separate_episodes(period_ns, every, how):
+    run = simulate(
+        cycles=600 * every + 200, period_ns=period_ns, **{how: range(100, 600 * every + 100, every)}
+    )
+    cycles = findings(run.capture())["frame-loss"].cycles
+    assert len(episodes({"nominal_period_ns": period_ns}, ((each, 1) for each in cycles))) == 10
+
+
+def test_delay_in_most_frames_is_not_said_to_be_unusual():
+    run = simulate(delay=lambda cycle, rng: 1e5 * (rng.random(len(cycle)) < 0.6))
+    evidence = findings(run.capture())["transmit-delay"].evidence
+    assert ("usual" in evidence, "than a frame that nothing holds up" in evidence) == (False, True)
 
 
 def test_rules_of_other_programs_keep_their_tools():

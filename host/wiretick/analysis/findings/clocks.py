@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wiretick.analysis.findings.clues import Clues, CycleSurvey, Rank, Suspect, amount, figure
-from wiretick.analysis.findings.outline import EPISODE_CYCLES, quantiles, span_of, worst_cycles
+from wiretick.analysis.findings.outline import EPISODE_CYCLES, quantiles, span_of
 from wiretick.analysis.result import Bools, Floats
 from wiretick.data import Int64s
 from wiretick.units import counted
@@ -74,7 +74,7 @@ def clock_step(clues: Clues) -> Suspect | None:
 
 def _stepped(clues: Clues, evidence: str, cycle: Int64s, size_ns: Floats) -> Suspect:
     at_a_step = np.isin(clues.spikes.cycle, np.add.outer(cycle, (-1, 0, 1)))
-    place = worst_cycles(cycle, size_ns), span_of(cycle)
+    place = clues.worst(cycle, size_ns), span_of(cycle)
     return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, at_a_step, *place)
 
 
@@ -82,7 +82,7 @@ def _bent(clues: Clues, evidence: str, bend: _Bend) -> Suspect:
     if (rows := clues.cycles) is None:
         return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT)
     cycle = np.rint(np.interp(bend.time_ns, rows.time_ns, rows.cycle)).astype(np.int64)
-    place = worst_cycles(cycle, bend.ppm), span_of(cycle)
+    place = clues.worst(cycle, bend.ppm), span_of(cycle)
     return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, False, *place)
 
 

@@ -187,10 +187,14 @@ class Clues:
             return counted(len(weights), noun)
         return f"about {counted(int(float(f'{weights.sum():.2g}')), noun)}"
 
+    def worst(self, cycle: Int64s, badness: Floats | None = None) -> tuple[int, ...]:
+        """Return the cycles that a finding lists, from episodes as long as this run's."""
+        return worst_cycles(cycle, badness, period_ns=self.nominal_ns)
+
     def place_of(self, chosen: Bools) -> tuple[tuple[int, ...], Span]:
         """Return the worst of some spikes, and their span."""
         cycle = self.spikes.cycle[chosen]
-        return worst_cycles(cycle, self.spikes.excess_ns[chosen]), span_of(cycle)
+        return self.worst(cycle, self.spikes.excess_ns[chosen]), span_of(cycle)
 
     def longest_periods(self, span: Span) -> tuple[int, ...]:
         """Return the cycles that end the longest periods in a span."""
@@ -200,7 +204,7 @@ class Clues:
         if rows is not None:
             cycle, period_ns = np.append(cycle, rows.cycle), np.append(period_ns, rows.period_ns)
         inside = (cycle >= span[0]) & (cycle <= span[1])
-        return worst_cycles(cycle[inside], period_ns[inside])
+        return self.worst(cycle[inside], period_ns[inside])
 
     def spikes_in(self, stretch: Stretch | None, *, of_log: bool = False) -> Bools:
         """Return the spikes in a stretch of the cycles or of the log. None is the whole run."""

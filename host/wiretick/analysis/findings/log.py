@@ -32,6 +32,7 @@ class HostSurvey:
     outline: Outline
     peaks: dict[str, Peaks]
     unanswered: Occurrences
+    period_ns: float = math.nan
 
     def usual(self, name: str) -> Floats:
         """Return a series' median in each block."""
@@ -43,7 +44,7 @@ class HostSurvey:
         cycle = np.append(peaks.cycle, columns["cycle"])
         value = np.append(peaks.value, columns[name])
         inside = stretch.covers(cycle) if stretch else slice(None)
-        return worst_cycles(cycle[inside], value[inside])
+        return worst_cycles(cycle[inside], value[inside], period_ns=self.period_ns)
 
 
 class _Behind(Generic[_Piece]):
@@ -67,6 +68,7 @@ class LogFollower:
     """Streams that advance together share one reading of the files."""
 
     def __init__(self, analysis: Analysis, outline_rows: int) -> None:
+        self._period_ns = analysis.summary.nominal_period_ns or math.nan
         self._paired = analysis.pairs is not None
         self._pairs, self._host = _Behind(analysis.pairs), _Behind(analysis.host)
         self._blame = Blame(analysis.summary, paired=self._paired)
@@ -91,7 +93,9 @@ class LogFollower:
         """Read the log to its end. Call it once, and after `unseen` if there were spikes."""
         self._read_host("cycle", math.inf)
         outline = self._maker.finish()
-        return None if outline is None else HostSurvey(outline, self._peaks, self._unanswered)
+        if outline is None:
+            return None
+        return HostSurvey(outline, self._peaks, self._unanswered, self._period_ns)
 
     def _read_pairs(self, until_ns: float) -> None:
         for pairs in self._pairs.up_to("time_ns", until_ns):

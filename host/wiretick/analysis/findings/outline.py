@@ -18,7 +18,8 @@ LASTING_NS = 10e9
 IN_PART = 1.25
 """A part of a run must exceed a limit by this factor, since some part of a run near it will."""
 EPISODE_CYCLES = 100
-"""Cycles that are closer than this may owe their trouble to one stall."""
+EPISODE_NS = 100e6
+"""Cycles within so many of each other, or so long, may owe their trouble to one stall."""
 LISTED_CYCLES = 10
 """A finding names so many, which fit on a line."""
 _PEAKS = 1024
@@ -193,21 +194,24 @@ def _best_of_each_episode(cycle: Int64s, value: Floats) -> Int64s:
     return best
 
 
-def worst_cycles(cycle: Int64s, badness: Floats | None = None) -> tuple[int, ...]:
+def worst_cycles(
+    cycle: Int64s, badness: Floats | None = None, *, period_ns: float = math.nan
+) -> tuple[int, ...]:
     """Return the worst, the worst first. Those of separate episodes get their places first."""
+    episode = EPISODE_NS / period_ns if period_ns > 0 else 0
     badness = np.zeros(len(cycle)) if badness is None else badness.astype(np.float64)
     known = ~np.isnan(badness)
     cycle, left = cycle[known], badness[known]
     badness = left.copy()
     chosen: dict[int, float] = {}
-    for apart in (EPISODE_CYCLES, 1):
+    for within in (max(EPISODE_CYCLES, episode), 0):
         left[:] = badness
         for each in chosen:
             left[cycle == each] = -np.inf
         while len(chosen) < LISTED_CYCLES and left.max(initial=-np.inf) > -np.inf:
             row = int(left.argmax())
             chosen[int(cycle[row])] = float(badness[row])
-            left[np.abs(cycle - cycle[row]) < apart] = -np.inf
+            left[np.abs(cycle - cycle[row]) <= within] = -np.inf
     return tuple(sorted(chosen, key=lambda each: (-chosen[each], each)))
 
 

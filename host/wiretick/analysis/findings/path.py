@@ -59,7 +59,7 @@ def frame_loss(clues: Clues) -> Suspect | None:
     )
     harm_ns = max(clues.harm_of(lost), np.nan_to_num(clues.nominal_ns))
     cycles = np.unique(np.concatenate(known))
-    place = worst_cycles(cycles), span_of([cycles[0], cycles[-1], *ends])
+    place = clues.worst(cycles), span_of([cycles[0], cycles[-1], *ends])
     return Suspect("frame-loss", "; ".join(parts), next_step, Rank.EPISODIC, harm_ns, lost, *place)
 
 
@@ -73,11 +73,11 @@ def transmit_delay(clues: Clues) -> Suspect | None:
         return None
     if count := check.unseen_by_host_count:
         worst_ns = figure(check.delay_ns, "max") - usual_delay_ns(clues.summary)
-        cycles = worst_cycles(clues.unseen.peaks.cycle, clues.unseen.peaks.value)
+        cycles = clues.worst(clues.unseen.peaks.cycle, clues.unseen.peaks.value)
         evidence = (
             f"{count:,} of {check.matched_cycles:,} frames reached the wire "
-            f"more than {amount(check.tolerance_ns)} later after the master's stamp than is usual, "
-            f"by up to {amount(worst_ns)} ({_listed(cycles, count)})"
+            f"more than {amount(check.tolerance_ns)} later after the master's stamp than a frame "
+            f"that nothing holds up, by up to {amount(worst_ns)} ({_listed(cycles, count)})"
         )
         blamed = clues.spikes.stage == "transmit"
         harm_ns = max(worst_ns, clues.harm_of(blamed))
