@@ -263,9 +263,10 @@ def _swing(track: Track, least_ns: float, fewest_turns: int) -> Motion | None:
     first = turns[0] - half if turns[0] > 2 * half else 0
     last = turns[-1] + half if turns[-1] + 2 * half < len(track) else len(track) - 1
     inside = slice(first, last + 1)
+    period_ns = float(np.ptp(track.time_ns)) / max(int(np.ptp(track.cycle)), 1)
     return Motion(
         (int(track.cycle[first]), int(track.cycle[last])),
         swing_ns,
-        worst_cycles(track.cycle[inside], np.abs(level[inside])),
+        worst_cycles(track.cycle[inside], np.abs(level[inside]), period_ns=period_ns),
         2 * float(halves_ns[uneven <= max(0.5, uneven.min())].mean()),
     )

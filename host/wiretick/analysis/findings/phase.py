@@ -83,7 +83,7 @@ def _closest(margins: Margins, span: Span, period_ns: float) -> tuple[int, ...]:
     if not ((cycle >= span[0]) & (cycle <= span[1])).any():
         cycle, nearness = margins.track.cycle, -np.abs(wrapped(margins.track.margin_ns, period_ns))
     inside = (cycle >= span[0]) & (cycle <= span[1])
-    return worst_cycles(cycle[inside], nearness[inside])
+    return worst_cycles(cycle[inside], nearness[inside], period_ns=period_ns)
 
 
 def _in_run(margins: Margins, span: Span) -> str:
