@@ -246,3 +246,33 @@ def test_no_mended_count_depends_on_the_cuts(inputs, ratio):
         cut = loop.summary(inputs, chunk=7).to_dict()
     for key, wanted in whole.items():
         assert close(cut[key], wanted), (key, cut[key], wanted)
+
+
+@pytest.mark.parametrize("inputs", NUMBERED)
+@pytest.mark.parametrize("stride", [2, 4, 1_000])
+def test_a_counter_with_a_stride_is_divided_where_the_period_contradicts_it(inputs, stride):
+    cycle = np.delete(np.arange(1_500), [700, 701])
+    loop = Loop(cycle)
+    loop.cycle = 7 + stride * cycle
+    summary = loop.summary(inputs, chunk=400, period_ns=None if "log" in inputs else MS)
+    assert (missed(summary), summary.nominal_period_ns) == (2, MS)
+    assert warned(summary, f"gain {stride:,} in each period")
+    assert "overrun" not in [finding.id for finding in summary.findings]
+    assert summary.crosscheck.verdict == ("agree" if " " in inputs else "unavailable")
+
+
+@pytest.mark.parametrize("inputs", ["numbers", "sends", "log"])
+def test_a_stride_is_an_overrun_if_the_period_says_so_and_else_in_doubt(inputs):
+    loop = Loop(np.arange(500))
+    loop.cycle *= 2
+    stated = loop.summary(inputs, period_ns=MS // 2)
+    assert (missed(stated), stated.warnings) == (499, ())
+    assert warned(loop.summary(inputs), "--period")
+
+
+def test_a_log_that_begins_with_an_overrun_has_no_stride():
+    cycle = np.append(np.arange(0, 6_000, 2), np.arange(6_000, 6_500))
+    loop = Loop(cycle)
+    loop.cycle = cycle
+    summary = loop.summary("log")
+    assert (missed(summary), summary.nominal_period_ns, summary.warnings) == (3_000, MS, ())

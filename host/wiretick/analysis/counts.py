@@ -37,6 +37,7 @@ def count_cycles(
         draft.set(missed_cycles=silent or None)
         count_losses(draft, wire, wire.from_ticks)
         return
+    draft.warn(*wire.stride.warnings("the recording's", wire.nominal_ticks))
     before, from_ticks = 0, wire.from_ticks
     if draft.first_cycle is not None and wire.whole_run:
         before = max(int(timed.first.cycle[0]) - draft.first_cycle, 0)

@@ -16,6 +16,7 @@ from wiretick.analysis.pieces import head, remembered, within
 from wiretick.analysis.records import Records, as_events, host_cycles, read_records
 from wiretick.analysis.result import HostCycles, Stream
 from wiretick.analysis.rhythm import RhythmWatch
+from wiretick.analysis.stride import Stride, find_stride
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.analysis.validity import nothing_in_window
 from wiretick.data import ABSENT, HostLog
@@ -32,9 +33,12 @@ def open_log(draft: Draft, log: HostLog) -> Stream[Records] | None:
     draft.warn(*log.warnings)
     records = remembered(lambda: read_records(log, draft.conditions.late_replies, draft.warn))
     if (sample := head(records(), 1024)) is not None:
-        if not draft.stated_period_ns and (period_ns := _period_of_deadlines(sample)):
+        stride = find_stride(records) if log.numbered else Stride()
+        if not draft.stated_period_ns and (period_ns := _period_of_deadlines(sample, stride)):
             draft.stated_period_ns = period_ns
             draft.set(nominal_period_ns=period_ns)
+        records = stride.divided(records, draft.stated_period_ns)
+        draft.warn(*stride.warnings("the log's", draft.stated_period_ns))
         draft.log_counter = Counter(records, draft.stated_period_ns) if log.numbered else None
         return draft.log_counter or records
     if draft.capture.recording is None and not draft.summary.master_stopped:
@@ -43,7 +47,7 @@ def open_log(draft: Draft, log: HostLog) -> Stream[Records] | None:
     return None
 
 
-def _period_of_deadlines(records: Records) -> int | None:
+def _period_of_deadlines(records: Records, stride: Stride) -> int | None:
     """Return the period that the master meant, if its deadlines are evenly spaced."""
     if records.deadline_ns is None:
         return None
@@ -51,6 +55,7 @@ def _period_of_deadlines(records: Records) -> int | None:
     steps = np.sort(np.diff(records.deadline_ns[known]) / np.diff(records.cycle[known]))
     if len(steps) < 2:
         return None
+    steps *= stride.step if stride.least else 1
     low, usual, high = steps[[len(steps) // 10, len(steps) // 2, -1 - len(steps) // 10]].tolist()
     return round(usual) if usual >= 1 and high - low <= 2 else None
 

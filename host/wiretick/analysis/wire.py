@@ -13,6 +13,7 @@ from wiretick.analysis.options import Options
 from wiretick.analysis.pieces import head, remembered, within
 from wiretick.analysis.renumbering import numbered_once
 from wiretick.analysis.result import Bools, Stream
+from wiretick.analysis.stride import Stride, find_stride
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.data import Conditions, Gap, Int64s, Recording
 
@@ -28,6 +29,9 @@ class Wire:
         self.signal: EventEdges = choose_signal(recording, options)
         self._notes: Notes | None = None
         self._raw = remembered(lambda: read_events(recording, self.signal, self._keep_notes))
+        self.nominal_ticks = None if nominal_ns is None else float(nominal_ns / source.tick_ns)
+        self.stride = find_stride(self._raw) if self.signal.has_cycles else Stride()
+        self._raw = self.stride.divided(self._raw, self.nominal_ticks)
         first = head(self._raw(), 1)
         self.first_ticks = None if first is None else int(first.ticks[0])
         origin = self.first_ticks or 0 if source.origin_ticks is None else source.origin_ticks
@@ -41,7 +45,6 @@ class Wire:
             warm = self.first_ticks + int(conditions.warmup_ns / source.tick_ns)
             self.from_ticks = min(warm, FOREVER) if conditions.warmup_ns else self.from_ticks
         sample = head(self._windowed(self._cyclic()), SAMPLE_EVENTS)
-        self.nominal_ticks = None if nominal_ns is None else float(nominal_ns / source.tick_ns)
         self.grid: Grid | None = None
         if sample is not None:
             given = sample.cycle if self.signal.has_cycles else None
