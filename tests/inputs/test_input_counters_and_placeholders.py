@@ -109,3 +109,25 @@ def test_times_written_no_finer_than_their_period_are_warned_of(measure, heading
     times = (1.71e11 + np.arange(500) * MS) / (1e9 if heading == "s" else 1)
     summary = measure(**{f"time_{heading}": [spelling.format(each) for each in times]}).summary
     assert any("written in steps of 1 ms" in each for each in summary.warnings) == warned
+
+
+@pytest.mark.parametrize("first", [[0], [-1], [0, 0, -1]])
+@pytest.mark.parametrize("kind", ["numbered", "bare", "npy"])
+def test_placeholders_that_begin_a_list_of_times_are_no_events(measure, tmp_path, kind, first):
+    cycle = np.delete(np.arange(500), 70)
+    time_ns = log(cycle)["send_ns"]
+    time_ns[: len(first)] = first
+    if kind == "npy":
+        np.save(tmp_path / "t.npy", time_ns)
+        summary = wiretick.analyze(tmp_path / "t.npy").summary
+    else:
+        summary = measure(time_ns=time_ns, **{"cycle": cycle} if kind == "numbered" else {}).summary
+    assert (summary.missed_cycles, summary.events) == (1, 499 - len(first))
+    assert ["placeholder" in warning for warning in summary.warnings] == [True]
+
+
+@pytest.mark.parametrize("pause", [0, 50, 5_000])
+def test_a_list_of_times_may_honestly_begin_at_zero(measure, pause):
+    cycle = np.append(0, np.arange(1, 500) + pause)
+    summary = measure(cycle=cycle, time_ns=cycle * MS).summary
+    assert (summary.missed_cycles, summary.events, summary.warnings) == (pause, 500, ())

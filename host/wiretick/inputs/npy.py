@@ -15,6 +15,7 @@ from wiretick.inputs.channels import LIST_CHANNEL
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.options import UNIT_EXPONENT, ReadOptions
 from wiretick.inputs.order import MAX_TICKS, TimeOrder
+from wiretick.inputs.placeholders import untimed_events
 
 CHUNK_EVENTS = 1 << 17
 
@@ -75,9 +76,10 @@ class _Array:
                 if stored.readinto(values.view(np.uint8).data) != values.nbytes:
                     raise self._file.error("became shorter while it was being read")
                 ticks = self._to_ticks(values, first)
+                untimed = 0 if first else untimed_events(self._file, ticks)
                 if order:
-                    order.check(ticks, range(first, first + len(ticks)))
-                yield ticks
+                    order.check(ticks[untimed:], range(first + untimed, first + len(ticks)))
+                yield ticks[untimed:]
         if order:
             order.finish()
         self._checked = True

@@ -19,6 +19,8 @@ _FURTHEST_NS = 100_000_000
 _LONGEST_FIRST_INTERVAL = 100
 """Nor is a first time of that value, if the next is so many times the following interval away."""
 _FIRST_ROWS = 16
+_SLOWEST_FIRST_PACE = 2
+"""A first pause is honest if its cycle numbers took under so many times their usual time each."""
 
 
 def leading_placeholders(times: Int64s) -> int:
@@ -29,6 +31,22 @@ def leading_placeholders(times: Int64s) -> int:
     longest = _LONGEST_FIRST_INTERVAL * np.diff(times[count : count + _FIRST_ROWS]).mean()
     while count and 0 < times[count] - times[count - 1] <= longest:
         count -= 1
+    return count
+
+
+def untimed_events(file: InputFile, times: Int64s, cycles: Int64s | None = None) -> int:
+    """Return how many of a list's first events have a placeholder for a time, and warn of them."""
+    count = leading_placeholders(times)
+    if count and cycles is not None:  # the numbers may bear out a pause after the first event
+        intervals = np.diff(times[count - 1 : count + _FIRST_ROWS].astype(np.float64))
+        steps = np.diff(cycles[count - 1 : count + _FIRST_ROWS].astype(np.float64))
+        paces = intervals / np.maximum(steps, 1)
+        count -= bool(paces[0] < _SLOWEST_FIRST_PACE * np.median(paces[1:]))
+    if count:
+        file.warn(
+            f"the times begin with {counted(count, 'placeholder')} such as 0, far from the rest; "
+            "no such row was read as an event, and the pause after it counts as no missed cycle"
+        )
     return count
 
 

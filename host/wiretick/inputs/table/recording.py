@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,13 +15,14 @@ from wiretick.inputs.file import InputFile, listed
 from wiretick.inputs.levels import UNKNOWN, Stretch, without_repeats
 from wiretick.inputs.options import ReadOptions
 from wiretick.inputs.order import CycleOrder
+from wiretick.inputs.placeholders import untimed_events
 from wiretick.inputs.signals import Signals, capture_of
 from wiretick.inputs.spool import Spool
 from wiretick.inputs.table import cells
 from wiretick.inputs.table.columns import Column, Kind, decimal_mark, real
 from wiretick.inputs.table.digits import warn_if_rounded
 from wiretick.inputs.table.layout import CYCLE_NAMES, TIME_NAMES, Layout
-from wiretick.inputs.table.rows import RowReader
+from wiretick.inputs.table.rows import RowReader, Rows
 from wiretick.inputs.table.side_by_side import one_timebase
 from wiretick.inputs.table.timebase import Timebase, find_timebase
 
@@ -173,10 +174,12 @@ def _events(
     name = options.channel or LIST_CHANNEL
     warn_if_rounded(file, layout, timebase.column, marks[0])
 
+    pieces = _without_placeholders(file, reader, timebase.column.at, cycle_at)
+
     def chunks() -> Iterator[Chunk]:
         order = CycleOrder(file)
         last_ticks = None
-        for ticks, rows in timebase.timed(file, reader, distinct=True):
+        for ticks, rows in timebase.timed(file, pieces, distinct=True):
             cycles = None if cycle_at is None else rows.values[cycle_at]
             if cycles is not None:
                 cycles = order.unwrapped(cycles, ticks, rows.lines)
@@ -187,6 +190,18 @@ def _events(
     spool = Spool(chunks())
     source = Source("csv", timebase.tick_ns, (name,), default_channel=name, warnings=file.warnings)
     return Capture(Recording(source, lambda _channels: iter(spool)))
+
+
+def _without_placeholders(
+    file: InputFile, pieces: Iterable[Rows], time_at: int, cycle_at: int | None
+) -> Iterator[Rows]:
+    """Leave out first rows that have no time. A later placeholder is refused, as out of order."""
+    rest = iter(pieces)
+    for rows in itertools.islice(rest, 1):
+        cycles = None if cycle_at is None else rows.values[cycle_at]
+        count = untimed_events(file, rows.values[time_at], cycles)
+        yield Rows(rows.lines[count:], {at: each[count:] for at, each in rows.values.items()})
+    yield from rest
 
 
 def _gaps(last_ticks: int | None, ticks: Int64s, lost_before: Int64s) -> tuple[Gap, ...]:
