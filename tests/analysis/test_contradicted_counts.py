@@ -276,3 +276,38 @@ def test_a_log_that_begins_with_an_overrun_has_no_stride():
     loop.cycle = cycle
     summary = loop.summary("log")
     assert (missed(summary), summary.nominal_period_ns, summary.warnings) == (3_000, MS, ())
+
+
+def every_other(count, start, end):
+    cycle = np.arange(count)
+    return Loop(cycle[(cycle < start) | (cycle >= end) | (cycle % 2 == 0)])
+
+
+def test_deadlines_skipped_for_a_while_on_the_stated_grid_are_counted():
+    loop = every_other(3_000, 1_000, 1_400)
+    summary = loop.summary("times", period_ns=MS)
+    assert summary.missed_cycles == 200
+    assert summary.external.period_jitter_jmax_ns < 50_000
+    assert warned(summary, "doubled, or more, would look the same")
+    assert loop.summary("times").missed_cycles is None
+
+
+@pytest.mark.parametrize("chunk", [5, 4096])
+@pytest.mark.parametrize(("start", "end"), [(500, 516), (500, 560), (992, 999)])
+def test_a_brief_stretch_of_even_gaps_may_be_a_longer_period(start, end, chunk):
+    with cut_into(chunk):
+        summary = every_other(999, start, end).summary("times", chunk=chunk)
+    assert summary.missed_cycles == (end - start) // 2
+    assert warned(summary, "would look the same")
+
+
+def test_a_few_even_gaps_are_just_missed():
+    summary = every_other(999, 500, 514).summary("times")
+    assert (summary.missed_cycles, summary.warnings) == (7, ())
+
+
+def test_frames_that_are_late_in_turn_are_settled_by_the_period():
+    loop = Loop(np.arange(1_000) + 0.1 * (np.arange(1_000) % 2))
+    assert warned(loop.summary("times"), "early and late in turn. If it is one loop, --period")
+    stated = loop.summary("times", period_ns=MS)
+    assert (stated.missed_cycles, stated.warnings) == (0, ())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wiretick.analysis.counters import Counter, IsSkip, Numbered, Slips
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events
-from wiretick.analysis.grid import Doubts, Grid
+from wiretick.analysis.grid import PERIOD_CHANGE, Doubts, Grid
 from wiretick.analysis.pieces import within
 from wiretick.analysis.result import Stream
 from wiretick.analysis.rhythm import Change, RhythmWatch
@@ -119,7 +119,9 @@ def judge_rhythm(
     tick_ns = float(clock.tick_ns)
     counts = "missed cycles were counted by the cycle numbers alone"
     counts = counts if given else "missed cycles cannot be told"
-    change = watch.unnumbered if given else watch.change
+    change = (
+        watch.unnumbered if given or _skips_on_grid(draft, watch, grid, clock) else watch.change
+    )
     if grid.several_tasks or change:
         what = _describe(change, grid, clock) if change else _several_tasks("")
         if side == "external" or not draft.summary.external:
@@ -138,13 +140,32 @@ def judge_rhythm(
             f"their period: the jitter is the rounding's, and {counts}"
         )
         return Trust(given, missed=given, late=False)
+    start_ticks = watch.even_gaps_ticks
+    if start_ticks is None and watch.change:
+        start_ticks = watch.change.start_ticks
+    if start_ticks is not None and not given and (side == "external" or not draft.summary.external):
+        draft.warn(
+            f"missed cycles are uncertain from {_when(start_ticks, clock)} on: for a while the "
+            "events come evenly, whole periods apart. The deadlines between count as missed, but "
+            "a period that was doubled, or more, would look the same; cycle numbers would tell"
+        )
     return Trust(given)
+
+
+def _skips_on_grid(draft: Draft, watch: RhythmWatch, grid: Grid, clock: Clock) -> bool:
+    """Whether the stated period is the loop's: it mostly keeps it, and ends in no other."""
+    stated_ns, log = draft.stated_period_ns, draft.capture.host_log
+    if not stated_ns or watch.ends_changed or grid.walks or (log and log.numbered):
+        return False  # a log's numbers know better
+    return abs(grid.usual_interval * float(clock.tick_ns) / stated_ns - 1) < PERIOD_CHANGE
 
 
 def _several_tasks(when: str) -> str:
     return (
         f"{when}the events follow no grid of one loop, but the pattern of two or more tasks on "
-        "one pin; give each task a pin of its own, or check --edge if each pulse counts twice"
+        "one pin, or of one loop whose frames come early and late in turn. If it is one loop, "
+        "--period settles it; else give each task a pin of its own, or check --edge if each pulse "
+        "counts twice"
     )
 
 

@@ -15,6 +15,10 @@ _WALKING_PERIOD_CHANGE = 0.05
 """The period of a loop without deadlines follows the machine's load, by up to about this share."""
 _CROWDED = 0.85
 """A block that takes under this share of its time has ten events too many: no jitter does that."""
+_EVEN_GAPS = 8
+"""So many equal gaps in a row are no chance losses: the loop overruns, or has a longer period."""
+_LAST_EVEN_GAPS = 3
+"""So many are enough where the run ends in them, and never shows its period again."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ class RhythmWatch:
         """The first change, though cycle numbers may explain it as skipped deadlines."""
         self.unnumbered: Change | None = None
         """The first that they do not explain."""
+        self.ends_changed = False
+        """Whether the events never return from a change."""
+        self.even_gaps_ticks: int | None = None
+        """Where inferred numbers first go on in equal steps of more than one, however briefly."""
 
     def __call__(self) -> Iterator[Events]:
         """Start a pass."""
@@ -69,8 +77,17 @@ class RhythmWatch:
     def _watch(self) -> Iterator[Events]:
         self._stretch = self.change = self.unnumbered = None
         ticks = cycle = np.empty(0, np.int64)  # of the block that is not yet whole
+        last_ticks = last_cycle = ticks
         for piece in self._events():
             yield piece
+            kept = 0 if piece.after_gap else len(last_ticks)
+            last_ticks = np.append(last_ticks[:kept], piece.ticks[:_EVEN_GAPS])
+            last_cycle = np.append(last_cycle[:kept], piece.cycle[:_EVEN_GAPS])
+            self._find_even_gaps(last_ticks, last_cycle, _EVEN_GAPS)
+            if len(piece) > _EVEN_GAPS:
+                self._find_even_gaps(piece.ticks, piece.cycle, _EVEN_GAPS)
+                last_ticks, last_cycle = piece.ticks, piece.cycle
+            last_ticks, last_cycle = last_ticks[-_EVEN_GAPS:], last_cycle[-_EVEN_GAPS:]
             if piece.after_gap or not len(ticks):
                 self._close()
                 ticks, cycle, self._blocks = ticks[:0], cycle[:0], 0
@@ -83,8 +100,22 @@ class RhythmWatch:
                 rest = wanted - 1 + (len(piece) - wanted) // BLOCK * BLOCK
                 self._judge(piece.ticks[wanted - 1 : rest + 1], piece.cycle[wanted - 1 : rest + 1])
                 ticks, cycle = piece.ticks[rest:], piece.cycle[rest:]
+        end = slice(-_LAST_EVEN_GAPS - 1, None)
+        self._find_even_gaps(last_ticks[end], last_cycle[end], _LAST_EVEN_GAPS)
+        self.ends_changed = bool(self._stretch and self._stretch.change)
         self._close()
         self._done = True
+
+    def _find_even_gaps(self, ticks: Int64s, cycle: Int64s, count: int) -> None:
+        if self.even_gaps_ticks is not None or len(cycle) <= count:
+            return
+        if cycle[-1] - cycle[0] == len(cycle) - 1:  # as in most pieces
+            return
+        gaps = np.flatnonzero(np.diff(cycle) > 1)
+        starts = gaps[: 1 - count][gaps[count - 1 :] - gaps[: 1 - count] == count - 1]
+        steps = np.diff(cycle[starts[:, None] + np.arange(count + 1)])
+        if len(starts := starts[(steps == steps[:, :1]).all(axis=1)]):
+            self.even_gaps_ticks = int(ticks[starts[0]])
 
     def _judge(self, ticks: Int64s, cycle: Int64s) -> None:
         """Take whole blocks. Only those whose length is off are looked into."""
