@@ -311,3 +311,10 @@ def test_frames_that_are_late_in_turn_are_settled_by_the_period():
     assert warned(loop.summary("times"), "early and late in turn. If it is one loop, --period")
     stated = loop.summary("times", period_ns=MS)
     assert (stated.missed_cycles, stated.warnings) == (0, ())
+
+
+@pytest.mark.parametrize("inputs", NUMBERED)
+def test_a_jump_soon_after_skipped_deadlines_does_not_hide_them(inputs):
+    loop = Loop(np.delete(np.arange(1_500), range(700, 705)))
+    loop.cycle += 10_000 * (loop.cycle > 720)
+    assert missed(loop.summary(inputs)) == 5

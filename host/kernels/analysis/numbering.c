@@ -241,7 +241,8 @@ static size_t find_steady(struct analysis_grid *grid, const struct given *events
         }
         const double lag = lag_between(grid, events, from, i);
         if (lag < 0.5) {
-            return i;
+            // A jump soon after a pause is a slip of its own, or it would hide the pause.
+            return best && lag < -LEAST_SLIP ? best : i;
         }
         limit = best ? limit : i + STAY_EVENTS;
         if (!best || lag < least_lag - grid->tolerance / grid->period) {
