@@ -31,6 +31,16 @@ size_t analysis_number(struct analysis_grid *grid, const int64_t *ticks, size_t 
 size_t analysis_slips(struct analysis_grid *grid, const int64_t *ticks, const int64_t *cycle,
                       size_t count, int64_t final, int64_t *slips);
 
+// --- Columns of times.
+
+// Writes the time from each start to its end, or NaN where either is `absent`.
+void analysis_elapsed(const int64_t *start, const int64_t *end, size_t count, int64_t absent,
+                      double *elapsed);
+
+// Writes for each time how many of the marks are at or before it.
+void analysis_passed(const int64_t *marks, size_t mark_count, const int64_t *times, size_t count,
+                     int64_t *passed);
+
 // --- The first pass: periods, and the sums of a least-squares line.
 
 struct analysis_scan {

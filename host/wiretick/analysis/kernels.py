@@ -79,6 +79,8 @@ _LIBRARY = Library(
     "analysis_",
     number=(_SIZE, POINTER(Grid), _INTS, _SIZE, c_int64, _INTS),
     slips=(_SIZE, POINTER(Grid), _INTS, _INTS, _SIZE, c_int64, _INTS),
+    elapsed=(None, _INTS, _INTS, _SIZE, c_int64, _REALS),
+    passed=(None, _INTS, _SIZE, _INTS, _SIZE, _INTS),
     scan=(None, POINTER(Scan), _INTS, _INTS, _SIZE, _INTS),
     tie=(None, POINTER(Line), _REALS, _REALS, _SIZE, _INTS, _INTS, _SIZE, _REALS, _INTS, _INTS),
     count=(None, POINTER(Histogram), _INTS, _SIZE),

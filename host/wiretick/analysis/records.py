@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wiretick.analysis import kernels
 from wiretick.analysis.events import PIECE_EVENTS, Events, evened
 from wiretick.analysis.pieces import Table
 from wiretick.analysis.result import Bools, Floats, HostCycles, Stream
@@ -173,10 +174,9 @@ def elapsed(records: Records, start: Int64s | None, end: Int64s | None) -> Float
     """Return the time between two stamps, or NaN where one is missing."""
     if start is None or end is None:
         return np.full(len(records), np.nan)
-    time_ns = (end - start).astype(np.float64)
-    for stamps in (start, end):
-        if stamps.min(initial=0) == ABSENT:
-            time_ns[stamps == ABSENT] = np.nan
+    time_ns = np.empty(len(start))
+    stamps = (np.ascontiguousarray(each, np.int64) for each in (start, end))
+    kernels.call("elapsed", *stamps, len(time_ns), ABSENT, time_ns)
     return time_ns
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wiretick.analysis import kernels
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import EventEdges, Events, read_events
 from wiretick.analysis.grid import SAMPLE_EVENTS, estimate_grid
@@ -156,7 +157,8 @@ class _Counter:
             self._last_cycle = np.iinfo(np.int64).min
         while len(frames) and len(pulses := self._pulses.fill(1).ticks):
             # A frame that comes with the pulse is too late for it.
-            served = np.searchsorted(pulses, frames, "right")
+            served = np.empty(len(frames), np.int64)
+            kernels.call("passed", pulses, len(pulses), frames, len(frames), served)
             count = int(np.searchsorted(served, len(pulses)))
             if count:
                 yield from self._serve(frames[:count], cycle[:count], pulses[served[:count]])

@@ -128,17 +128,24 @@ class _Placer:
             self._steps += ready
             return frames.ticks[:ready], margins[:ready]
 
-        rows, behind = np.arange(len(frames)), np.cumsum(slips)
-        settled = self._settled(in_step, frames.follows, ready)
-        anchor = np.maximum.accumulate(np.where(settled | ~frames.follows, rows, -1))
-        lag = behind - np.where(anchor < 0, -(self._last_lag or 0), behind[anchor])
+        rows = _near_trouble(in_step, ready)
+        given = rows[: np.searchsorted(rows, ready)]
+        lag = self._lags(slips[rows], in_step[rows], frames.follows[rows], len(given))
+        signed = margins[:ready].copy()
+        signed[given] -= np.rint(lag[: len(given)] * self._period).astype(np.int64)
+        return frames.ticks[:ready], signed
+
+    def _lags(self, slips: Floats, in_step: Bools, follows: Bools, ready: int) -> Floats:
+        rows, behind = np.arange(len(slips)), np.cumsum(slips)
+        settled = self._settled(in_step, follows, ready)
+        anchor = np.maximum.accumulate(np.where(settled | ~follows, rows, -1))
+        lag: Floats = behind - np.where(anchor < 0, -(self._last_lag or 0), behind[anchor])
         known = np.where(anchor < 0, self._last_lag is not None, settled[anchor])
         # The frame that ends a stall has a skip before it, but the next may have settled already.
-        from_next = ~known & np.append((settled & frames.follows)[1:], False)
+        from_next = ~known & np.append((settled & follows)[1:], False)
         lag = np.where(known, lag, np.where(from_next, -np.append(slips[1:], 0), 0))
         self._last_lag = int(lag[ready - 1]) if known[ready - 1] else None
-        signed = margins - np.rint(lag * self._period).astype(np.int64)
-        return frames.ticks[:ready], signed[:ready]
+        return lag
 
     def _settled(self, in_step: Bools, follows: Bools, ready: int) -> Bools:
         """`in_step`: the frame and the one before it are at the usual phase, a cycle apart."""
@@ -152,3 +159,14 @@ class _Placer:
         last_skip = np.maximum.accumulate(np.where(follows, -2 + (self._last_lag is None), rows))
         settled: Bools = in_long_run | (starts_pair & (last_skip > np.append(-2, last_pair[:-1])))
         return settled
+
+
+def _near_trouble(in_step: Bools, ready: int) -> Int64s:
+    """Leave out the middle of each long run of frames in step. Those have no lag, and cause none."""
+    reach = 2 * _SETTLING_CYCLES
+    centres = np.append(np.flatnonzero(~in_step), (0, ready - 1, len(in_step) - 1))
+    if len(centres) * reach > len(in_step):
+        return np.arange(len(in_step))
+    near = np.zeros(len(in_step), np.bool_)
+    near[np.add.outer(centres, np.arange(-reach, reach + 1)).clip(0, len(near) - 1)] = True
+    return np.flatnonzero(near)

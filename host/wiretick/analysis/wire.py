@@ -91,6 +91,8 @@ class Wire:
     def unbroken(self, start: Int64s, end: Int64s) -> Bools:
         """Return for each span whether nothing was lost in it."""
         starts, ends = self._gap_ticks
+        if not len(starts):
+            return np.ones(len(start), np.bool_)
         whole: Bools = np.searchsorted(starts, end) <= np.searchsorted(ends, start, "right")
         return whole
 
