@@ -9,7 +9,7 @@ import pytest
 from rig.synthetic.long_runs import write_run
 from rig.synthetic.runs import simulate
 
-from wiretick.analysis import analyze, percentiles, pieces, renumbering
+from wiretick.analysis import analyze, percentiles, pieces, renumbering, sync0_margin
 from wiretick.analysis.crosscheck import pairing
 from wiretick.analysis.events import Events
 from wiretick.analysis.views import build_views
@@ -151,3 +151,39 @@ def test_a_benchs_own_files_give_the_truth_in_few_passes(tmp_path, monkeypatch, 
     assert heat["delay"].counts.sum() == heat["period"].counts.sum() + 1 == truth.events
     assert reads.made - before == chunks
     assert before < 10 * chunks
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (slice(5000), slice(5000, None)),
+        (slice(5000), slice(5001, None)),
+        (slice(5000), slice(5000, None, 2)),
+        (slice(0, 10_000, 2), slice(5000, None)),
+        (slice(5000, None), slice(5000)),
+    ],
+)
+def test_parts_of_one_table_are_joined_rightly_whether_or_not_they_touch(first, second):
+    events = Events(np.arange(12_000), np.arange(12_000) * 3)
+    joined = events[first].then(events[second])
+    assert joined.ticks.tolist() == [*range(12_000)[first], *range(12_000)[second]]
+    assert (joined.cycle == joined.ticks * 3).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_margins_are_the_same_if_every_frame_is_placed(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    ticks, kept = np.arange(20_000) * 1000 + 500, np.ones(20_000, np.bool_)
+    for start, length in zip(rng.integers(0, 20_000, 8), rng.integers(1, 40, 8), strict=True):
+        ticks[start : start + length] += rng.choice([200, 600, 1000])
+        kept[rng.integers(0, 20_000)] = False
+    ticks, cycle = np.maximum.accumulate(ticks[kept]), np.flatnonzero(kept)
+    frames = sync0_margin.Served(ticks, cycle, 1000 - ticks % 1000, np.diff(cycle, prepend=-2) == 1)
+
+    def margins():
+        found = sync0_margin.signed_margins([frames[:9000], frames[9000:]], 500, 1000, 1)
+        return np.concatenate([each for _, each in found]).tolist()
+
+    quick = margins()
+    monkeypatch.setattr(sync0_margin, "_near_trouble", lambda steps, _: np.arange(len(steps)))
+    assert quick == margins()

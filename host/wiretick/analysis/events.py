@@ -229,7 +229,7 @@ def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iter
         ticks = np.ascontiguousarray(edges.ticks[rows])
         followers = _followers(chunk) if is_irq else {}
         if latest is not None:
-            _attach(latest, chunk, followers, ticks[:1])
+            _attach(latest, chunk, followers, ticks[:1], fresh=False)
         lost_before, restarts = finder.check(ticks, chunk.gaps)
         if not len(ticks):
             continue
@@ -238,7 +238,7 @@ def _events(chunks: Iterator[Chunk], source: Source, signal: EventEdges) -> Iter
         blank: dict[str, Any] = {name: np.full(len(ticks), NONE) for name in columns}
         cycle = ticks if edges.cycle is None else np.ascontiguousarray(edges.cycle[rows])
         events = Events(ticks, cycle, None if edges.frame is None else edges.frame[rows], **blank)
-        _attach(events, chunk, followers, _NO_TICKS)
+        _attach(events, chunk, followers, _NO_TICKS, fresh=True)
         start, parts = 0, []
         for part in events.split(lost_before):
             epoch += start in restarts
@@ -261,8 +261,13 @@ def _followers(chunk: Chunk) -> dict[str, Int64s]:
     }
 
 
-def _attach(events: Events, chunk: Chunk, followers: dict[str, Int64s], before: Int64s) -> None:
-    """Fill in what follows each event, up to the time in `before` if it holds one."""
+def _attach(
+    events: Events, chunk: Chunk, followers: dict[str, Int64s], before: Int64s, *, fresh: bool
+) -> None:
+    """Fill in what follows each event, up to the time in `before` if it holds one.
+
+    The events are `fresh` if nothing has been filled in yet.
+    """
     if events.tag is not None and chunk.tags is not None:
         # Of two tags, the first may be a late one of the event before.
         owners, rows = _owners(events.ticks, chunk.tags.ticks, before, chunk.gaps, last=True)
@@ -270,6 +275,9 @@ def _attach(events: Events, chunk: Chunk, followers: dict[str, Int64s], before: 
     for name, ticks in followers.items():
         if (column := getattr(events, name)) is not None:
             owners, rows = _owners(events.ticks, ticks, before, chunk.gaps, last=False)
+            if fresh and isinstance(owners, slice):
+                np.subtract(ticks[rows], events.ticks[owners], out=column[owners])
+                continue
             known = column[owners]
             column[owners] = np.where(known == NONE, ticks[rows] - events.ticks[owners], known)
 

@@ -5,6 +5,8 @@ from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
 from wiretick.analysis.result import Bools, Stream
 from wiretick.data.passes import shared
@@ -52,10 +54,26 @@ class Table:
         tables = (self, *others)
         return self.but(
             **{
-                name: np.concatenate([getattr(table, name) for table in tables])
+                name: _joined([getattr(table, name) for table in tables])
                 for name in self._columns()
             }
         )
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Join columns. Two that were cut from one long array, next to each other, are not copied."""
+    first, last = parts[0], parts[-1]
+    if (
+        len(parts) == 2
+        and len(first) >= _SHORTEST_RUN
+        and first.base is not None
+        and first.base is last.base
+        and first.dtype == last.dtype
+        and first.strides == last.strides == (first.itemsize,)
+        and first.ctypes.data + first.nbytes == last.ctypes.data
+    ):
+        return as_strided(first, (len(first) + len(last),))
+    return np.concatenate(parts)
 
 
 Rows = TypeVar("Rows", bound=Table)

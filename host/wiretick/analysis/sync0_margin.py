@@ -162,7 +162,7 @@ class _Placer:
 
 
 def _near_trouble(in_step: Bools, ready: int) -> Int64s:
-    """Leave out the middle of each long run of frames in step. Those have no lag, and cause none."""
+    """Leave out the middle of each long run of frames in step. Those have no lag."""
     reach = 2 * _SETTLING_CYCLES
     centres = np.append(np.flatnonzero(~in_step), (0, ready - 1, len(in_step) - 1))
     if len(centres) * reach > len(in_step):

@@ -48,7 +48,8 @@ class Clock:
         if self.tick_ns.denominator == 1 and len(ticks):
             furthest = max(-int(elapsed.min()), int(elapsed.max()), 1)
             if furthest * self.tick_ns < 2**62:
-                return elapsed * self.tick_ns.numerator
+                elapsed *= self.tick_ns.numerator
+                return elapsed
         return np.rint(np.clip(self.to_ns(elapsed), -(2.0**62), 2.0**62)).astype(np.int64)
 
     def span(self, from_ns: int | None, to_ns: int | None) -> tuple[int, int]:
