@@ -29,6 +29,8 @@ _PERIOD_SIGMAS, _PHASE_SIGMAS = 3.5, 4.5
 """How far a jump of the stamps must stand out among the periods around it, or among the shifts of
 their phase. Normal jitter passes the first once in 2,000. The shifts share their rows, so their
 scatter is less well known and they need more (empirical)."""
+_STRAIGHTER = 2
+"""A side has a rate of its own, a slew's, if that leaves so many times less scatter (empirical)."""
 _UNDOING_JUMPS = 8
 """A delay may come and go in stages, so a jump can undo so many before it (empirical)."""
 _UNDONE_SHARE = 0.1
@@ -156,12 +158,31 @@ def _examine(
         kind = "wire"
     else:
         return place, None
-    sides = level[:place][::-1], level[place:]
-    before, after = (_usual_level(side, 2 * scatter_ns, period_ns) for side in sides)
-    size_ns = after - before
+    sides = slice(place - 1, None, -1), slice(place, None)
+    rates, levels = zip(
+        *(_straightened(pairs.time_ns[side], level[side]) for side in sides), strict=True
+    )
+    before, after = (_usual_level(side, 2 * scatter_ns, period_ns) for side in levels)
+    # Between the two pairs, which a stall puts far apart, the offset moved at either side's rate.
+    slewed_ns = np.array(rates) * (pairs.time_ns[place] - pairs.time_ns[place - 1])
+    if any(rates) and slewed_ns.min() - least_ns <= after - before <= slewed_ns.max() + least_ns:
+        return place, None
+    size_ns = after - before - slewed_ns.mean()
     cycle = pairs.cycle if pairs.step_cycle is None or kind == "wire" else pairs.step_cycle
     assumed = kind == "wire" and not abs(trip_ns) < clear_ns
     return place, Jump(int(cycle[place]), pairs.time_ns[place], float(size_ns), kind, assumed)
+
+
+def _straightened(time_ns: Floats, side: Floats) -> tuple[float, Floats]:
+    """Return the slew beside a step, if one shows, and the rows that keep to it, without it."""
+    time_ns, rate, kept = time_ns - time_ns[0], 0.0, len(side)
+    for count in (len(side), 2 * _SIDE) if len(side) >= 2 * _SIDE else ():
+        x, y = time_ns[:count], side[:count]
+        own = robust_slope(np.abs(x), y) or 0.0
+        own *= np.sign(x[-1])
+        if _STRAIGHTER * robust_sd(y - own * x) < robust_sd(y - rate * x):
+            rate, kept = own, count
+    return rate, (side - rate * time_ns)[:kept]
 
 
 def _usual_level(side: Floats, noise_ns: float, period_ns: float) -> float:
