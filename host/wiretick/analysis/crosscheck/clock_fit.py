@@ -43,6 +43,9 @@ _CORNER_TURNS = 8
 """A corner bends so many times as much as the usual knot: over five standard deviations."""
 _FEWEST_IN_PART = 4
 """Corners are so many knots apart, and from the ends, since those next to one are left out."""
+_HINGE_GAIN, _HINGE_KNOTS = 3, 2 * _FEWEST_KNOTS
+"""A run of no more knots gets two lines if they leave so many times less error than its curve.
+Chance gains a few per cent (empirical)."""
 _LEFT_OVER_SHARE = 0.25
 """Two changes of the level cancel if less than this share is left (empirical)."""
 _MOST_LEFT_OVER = 4
@@ -67,6 +70,8 @@ class ClockFit:
     """How far the delay's last level is from its first."""
     swell_ns: float = 0.0
     """How far the knots leave the fit little by little: a delay, or a bend that it missed."""
+    corner_times_ns: tuple[float, ...] = ()
+    """Where a slew begins or ends."""
 
     def offset_ns(self, time_ns: Floats, cycle: Int64s) -> Floats:
         """Return the offset at times by the external clock, with the steps up to these cycles."""
@@ -94,6 +99,7 @@ def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) 
     levels = _levels(x, y, tolerance_ns)
     y = y - (levels - median(levels))
     drift = uncertainty = None
+    corner_times_ns: tuple[float, ...] = ()
     if len(x) > 2:
         slope, intercept = np.polyfit(x - x.mean(), y, 1)
         line = intercept + slope * (x - x.mean())
@@ -103,12 +109,16 @@ def fit_clock(pieces: Iterable[Offsets], period_ns: float, tolerance_ns: float) 
         )
         reach = round(_REACH * max(KNOT_NS / median(np.diff(x)), 1))
         corners = _corners(x, y, tolerance_ns)
+        corner_times_ns = tuple(x[corners].tolist())
         # A run shorter than about one window of the smoothing gets a straight line.
-        x, y = _curve(x, y, reach, corners) if corners or len(x) > 1.5 * reach else (x, line)
+        curve = _curve(x, y, reach, corners) if corners or len(x) > 1.5 * reach else (x, line)
+        if not corners and (hinge := _hinge(x, y, y - curve[1], tolerance_ns)):
+            curve, corner_times_ns = (x, hinge[1]), (hinge[0],)
+        x, y = curve
     steps = keep_clock_steps(jumps, tolerance_ns / 2)
     shift_ns = median(levels[-_ENDS:]) - median(levels[:_ENDS])
     swell_ns = _swell(knots[1] - follow(knots[0], x, y), tolerance_ns)
-    return ClockFit(x, y, steps, drift, uncertainty, shift_ns, swell_ns)
+    return ClockFit(x, y, steps, drift, uncertainty, shift_ns, swell_ns, corner_times_ns)
 
 
 def _swell(off_ns: Floats, tolerance_ns: float) -> float:
@@ -234,6 +244,26 @@ def _corners(x: Floats, y: Floats, tolerance_ns: float) -> list[int]:
         if sharp[stretch[0]] and earliest <= knot < len(x) - _FEWEST_IN_PART:
             corners.append(knot)
     return corners
+
+
+def _hinge(
+    x: Floats, y: Floats, off_ns: Floats, tolerance_ns: float
+) -> tuple[float, Floats] | None:
+    """Return the corner and the values of two lines, if they fit far better than `off_ns` says.
+
+    A short run's knots are so close that their scatter hides a corner from `_corners`.
+    """
+    if not 2 * _FEWEST_IN_PART < len(x) <= _HINGE_KNOTS:
+        return None
+    if np.ptp(off_ns) < tolerance_ns * _CLOSE_TOLERANCES:
+        return None
+    along = (x - x[0]) / (x[-1] - x[0])
+    fits = {}
+    for knot in range(_FEWEST_IN_PART, len(x) - _FEWEST_IN_PART):
+        terms = np.column_stack((np.ones(len(x)), along, (along - along[knot]).clip(0)))
+        fits[float(x[knot])] = terms @ np.linalg.lstsq(terms, y, rcond=None)[0]
+    best = min(fits.items(), key=lambda fit: float(np.std(y - fit[1])))
+    return best if _HINGE_GAIN * np.std(y - best[1]) < np.std(off_ns) else None
 
 
 def _curve(x: Floats, y: Floats, reach: int, corners: list[int]) -> tuple[Floats, Floats]:
