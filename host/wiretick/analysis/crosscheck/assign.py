@@ -6,6 +6,9 @@ from wiretick.analysis.events import NONE
 from wiretick.analysis.result import Floats
 from wiretick.data import Int64s
 
+_BURST_SHARE = 0.5
+"""Frames that span less than this share of their records' time are nearer a burst than a rhythm."""
+
 
 def assign(
     seen_ns: Floats, due_ns: Floats, near_ns: float, earliest_ns: float = 0, lead_ns: float = 0
@@ -22,7 +25,10 @@ def assign(
     nearer = (before < 0) | (early_ns < seen_ns - due_ns[before])
     rows = np.where(nearer & (early_ns <= near_ns), after, before)
     reach_ns = max(near_ns, earliest_ns)
-    rows[np.searchsorted(seen_ns, due_ns[-1] + reach_ns, "right") :] = NONE  # the log has ended
+    ended = int(np.searchsorted(seen_ns, due_ns[-1] + reach_ns, "right"))
+    if 0 < ended < len(rows):
+        ended += _last_burst(seen_ns[ended:], due_ns[rows[ended - 1] + 1 :])
+    rows[ended:] = NONE  # the log has ended
     clashes = np.flatnonzero((rows[1:] == rows[:-1]) & (rows[1:] != NONE))
     if not len(clashes):
         return rows
@@ -42,6 +48,17 @@ def assign(
         floor = int(rows[start - 1]) if start else NONE
         rows[start:end] = _untangle(rows[start:end], latest, off_ns[start:end], floor)
     return rows
+
+
+def _last_burst(seen_ns: Floats, due_ns: Floats) -> int:
+    """Count the events after the log's end that are its last frames, held up and come together.
+
+    `due_ns` is of the records that are left. Frames that the log lacks would keep their period.
+    """
+    count = len(due_ns)
+    if not 1 < count <= len(seen_ns):
+        return 0
+    return count if np.ptp(seen_ns[:count]) < _BURST_SHARE * np.ptp(due_ns) else 0
 
 
 def _untangle(rows: Int64s, latest: Int64s, off_ns: Floats, floor: int) -> Int64s:
