@@ -33,7 +33,8 @@ _STRAY = "may have been taken for it"
 _MISPAIRED = f"or be false|the pairs there may be wrong|taken for its lost neighbour|{_STRAY}"
 _MISPAIRED += "|paired in the place of a frame"
 _NO_DELAY = "(step of that size in the|(step|slew) of the master's) clock.* would look the same"
-_NO_DELAY += "|own lateness counts as unseen"
+_NO_DELAY += "|own lateness counts as unseen|unseen delays? may be mere rounding"
+_ONE_EDGE = "held up together and made one edge"
 _DELAY = "lasting delay would look the same|all the others were held up|a delay too slow"
 _EXCUSES = {
     "missed": (f"{_EITHER_WAY}|{_TOO_FEW}|{_STRAY}", f"{_EITHER_WAY}|{_TOO_MANY}"),
@@ -46,10 +47,10 @@ _EXCUSES = {
         "|no deadline skipped at it is counted",
         "log's cycle numbers (jump|leave out|.*would add some)",
     ),
-    "merged": (_MISPAIRED, _MISPAIRED),
-    "missing on the wire": (_MISPAIRED, _MISPAIRED),
-    "never received": (_MISPAIRED, _MISPAIRED),
-    "unseen by the host": (f"{_MISPAIRED}|{_DELAY}", f"{_MISPAIRED}|{_NO_DELAY}"),
+    "merged": (f"{_MISPAIRED}|{_ONE_EDGE}", _MISPAIRED),
+    "missing on the wire": (_MISPAIRED, f"{_MISPAIRED}|{_ONE_EDGE}"),
+    "never received": (f"{_MISPAIRED}|{_ONE_EDGE}", _MISPAIRED),
+    "unseen by the host": (f"{_MISPAIRED}|{_DELAY}|{_ONE_EDGE}", f"{_MISPAIRED}|{_NO_DELAY}"),
     "verdict": (f"{_MISPAIRED}|{_DELAY}", f"{_MISPAIRED}|{_NO_DELAY}"),
 }
 """By figure, the warnings that bear on a value that is too low, and on one that is too high."""

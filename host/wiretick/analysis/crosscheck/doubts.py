@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiretick.analysis.crosscheck import evidence
-from wiretick.analysis.crosscheck.clock_fit import ClockFit
+from wiretick.analysis.crosscheck.clock_fit import KNOT_NS, ClockFit
 from wiretick.analysis.crosscheck.ledger import Entry
 from wiretick.analysis.crosscheck.usual import Usual
+from wiretick.analysis.records import Records
 from wiretick.analysis.result import Floats, Pairs
 from wiretick.analysis.smoothing import median
 from wiretick.data import Int64s
@@ -30,6 +31,13 @@ _PARTS, _SAMPLES = 10, 4096
 _FEWEST_IN_PART = 16
 _CREEP_TOLERANCES = 4
 """It must creep by so many tolerances, a delay that would be found if it came at once."""
+_WEAK_NS = 5 * KNOT_NS
+"""So near an end, a corner or a step, the fit has too few knots to find a corner."""
+_LEAD_IN = 3
+"""So many frames in a row that are late, but within the tolerance, lead up to an unseen one. With
+fewer it may be jitter, and with more a steep slew is missed (empirical)."""
+_FEWEST_FOR_STEP = 16
+"""So many intervals share no large divisor by chance."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,12 @@ class Doubts:
         self._first_usual, self._last_usual = pairs, -1
         """The rows of the first and the last pair that is not unseen."""
         self._returns_ns: list[Floats] = []
+        bends_ns = [*fit.corner_times_ns, *(jump.time_ns for jump in fit.jumps)]
+        self._weak_ns = np.sort([0.0, *bends_ns, fit.knot_time_ns[-1]])
+        self._origin_ns = self._wire_step_ns = self._rounded = self._maybe_merged = 0
+        self._crept_at: int | None = None
+        self._last_missing = np.empty(0, np.int64)
+        """The cycle of a frame that is missing after the last pair, and did not come back."""
 
     def add(self, entry: Entry, pairs: Pairs) -> None:
         """Take one piece."""
@@ -74,6 +88,14 @@ class Doubts:
         self._unseen_beside += np.diff(np.searchsorted(pairs.cycle[unseen], sides), axis=0)[0]
         if not self._rows and len(changes_ns := np.diff(entry.records.send_ns, 2)):
             self._even = bool((changes_ns == 0).mean() > _EVEN_SHARE)
+        if not self._rows:
+            self._origin_ns = int(pairs.time_ns[0])
+            if len(pairs.time_ns) > _FEWEST_FOR_STEP and not self._even:
+                self._wire_step_ns = int(np.gcd.reduce(np.diff(pairs.time_ns[:_SAMPLES])))
+        if len(unseen):
+            self._note_slight(pairs, unseen)
+        if entry.events.dead_ticks is not None:
+            self._note_merges(entry.missing, pairs, unseen)
         if self._by_time:
             self._note_faults(np.append(pairs.cycle[unseen], entry.missing.cycle))
             self._note_slips(entry, self._by_time.tick_ns)
@@ -88,6 +110,33 @@ class Doubts:
         every = self._pairs // _SAMPLES + 1
         self._returns_ns.append(pairs.receive_ns[-self._rows % every :: every].copy())
         self._rows, self._unseen = self._rows + len(pairs.cycle), self._unseen + len(unseen)
+
+    def _note_slight(self, pairs: Pairs, unseen: Int64s) -> None:
+        """Look at the unseen cycles that rounding, or an error of the fit, may have made."""
+        excess_ns = pairs.transmit_ns[unseen] - self._usual.delay_ns
+        if self._wire_step_ns > self._tolerance_ns:
+            self._rounded += int((excess_ns <= self._wire_step_ns + self._tolerance_ns).sum())
+        rows = unseen[excess_ns < 2 * self._tolerance_ns]
+        time_ns = pairs.time_ns[rows] - self._origin_ns
+        first, last = np.searchsorted(self._weak_ns, (time_ns - _WEAK_NS, time_ns + _WEAK_NS))
+        rows = rows[first < last]
+        if self._crept_at is not None or not len(rows):
+            return
+        others = np.flatnonzero(~pairs.unseen)
+        late_ns = np.pad(pairs.transmit_ns[others] - self._usual.delay_ns, _LEAD_IN)
+        after, reach = np.searchsorted(others, rows)[:, None] + _LEAD_IN, np.arange(_LEAD_IN)
+        for side in (late_ns[after - 1 - reach], late_ns[after + reach]):
+            crept = side[:, 0] > self._tolerance_ns / 2
+            crept &= side.min(axis=1) > self._tolerance_ns / 4
+            if crept.any():
+                self._crept_at = int(pairs.cycle[rows[crept.argmax()]])
+
+    def _note_merges(self, missing: Records, pairs: Pairs, unseen: Int64s) -> None:
+        """Count the missing frames just before a delayed one, in whose edge they may have ended."""
+        cycles = np.append(self._last_missing, missing.cycle[~missing.answered])
+        if len(cycles):
+            self._maybe_merged += int(np.isin(cycles + 1, pairs.cycle[unseen]).sum())
+            self._last_missing = cycles[cycles > pairs.cycle[-1]][-1:]
 
     def _note_faults(self, cycles: Int64s) -> None:
         first = np.searchsorted(self._steps, cycles - _BESIDE_STEP)
@@ -128,6 +177,11 @@ class Doubts:
                 f"the delay swells little by little, by {format_ns(self._fit.swell_ns, 3)}; a "
                 "brief slew of the master's clock would look the same"
             )
+        elif self._crept_at is not None:
+            yield (
+                f"near cycle {self._crept_at} the delay creeps over the tolerance; a slew of the "
+                "master's clock would look the same"
+            )
         if jump := next((each for each in self._fit.jumps if each.assumed), None):
             yield (
                 f"at cycle {jump.cycle} the frames shift by {format_ns(abs(jump.size_ns), 3)}, "
@@ -153,6 +207,17 @@ class Doubts:
             yield (
                 "the log's send stamps have hardly any jitter; if they are rounded or computed, "
                 "the master's own lateness counts as unseen"
+            )
+        if self._rounded:
+            yield (
+                f"the recording's times are whole steps of {format_ns(self._wire_step_ns, 3)} "
+                f"apart, so {counted(self._rounded, 'unseen delay')} may be mere rounding"
+            )
+        if self._maybe_merged:
+            yield (
+                f"a delayed frame directly follows {counted(self._maybe_merged, 'missing frame')}; "
+                "the two may have been held up together and made one edge, which leaves the counts "
+                "of missing, merged, unseen and unanswered frames in doubt"
             )
         if self._left_over:
             yield (
