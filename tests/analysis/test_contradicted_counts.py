@@ -306,11 +306,13 @@ def test_a_few_even_gaps_are_just_missed():
     assert (summary.missed_cycles, summary.warnings) == (7, ())
 
 
-def test_frames_that_are_late_in_turn_are_settled_by_the_period():
-    loop = Loop(np.arange(1_000) + 0.1 * (np.arange(1_000) % 2))
+@pytest.mark.parametrize("late", [0.1, 0.15, 0.25, 0.35])
+@pytest.mark.parametrize("lost", [[], [700], [700, 901, 902]])
+def test_frames_that_are_late_in_turn_are_settled_by_the_period(late, lost):
+    loop = Loop(np.delete(np.arange(1_000) + late * (np.arange(1_000) % 2), lost))
     assert warned(loop.summary("times"), "early and late in turn. If it is one loop, --period")
     stated = loop.summary("times", period_ns=MS)
-    assert (stated.missed_cycles, stated.warnings) == (0, ())
+    assert (stated.missed_cycles, stated.warnings) == (len(lost), ())
 
 
 @pytest.mark.parametrize("inputs", NUMBERED)

@@ -31,6 +31,8 @@ _WALK_LAGS = (64, 32, 16)
 _WALK_SPANS = 12
 _SLOWER_BY_SLEEP = (700e-6, 0.2)
 """From beyond two crystals and a time daemon's slew, to where the period may be another."""
+_WIDEST_TOLERANCE = 0.45
+"""Half a period would put every event on the grid."""
 _WILD_STEP = 1024
 """A cycle number that gains so many on its time has jumped, and says nothing of the period."""
 
@@ -71,9 +73,25 @@ def estimate_grid(
         mean = float(ticks[-1] - ticks[0]) / (len(ticks) - 1)
         return Grid(mean, mean, None, step=step, several_tasks=True)
     grid = replace(_fit_grid(ticks, cycle, nominal, step), step=step)
+    if cycle is None and nominal and grid.tolerance is None:
+        grid = _alternating_grid(ticks, nominal, step) or grid
     if cycle is None and has_slower_task(intervals, grid.usual_interval):
         return replace(grid, several_tasks=True)
     return grid
+
+
+def _alternating_grid(ticks: Int64s, nominal: float, step: float) -> Grid | None:
+    """Return the stated grid, if every second event keeps it and the others are evenly late."""
+    if len(ticks) < _FEWEST_PHASE_EVENTS:
+        return None
+    pairs = _fit_grid(ticks[::2], None, 2 * nominal, step)
+    period = pairs.usual_interval / 2
+    if pairs.tolerance is None or abs(period / nominal - 1) > CRYSTAL_ERROR + pairs.rate_error:
+        return None
+    tolerance = pairs.tolerance + float(np.median(np.abs(np.diff(ticks) - period)))
+    if tolerance > _WIDEST_TOLERANCE * period:
+        return None
+    return Grid(period, period, tolerance, pairs.rate_error, step)
 
 
 def _main_stretch(ticks: Int64s, cycle: Int64s | None, step: float) -> slice:
@@ -150,7 +168,7 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
         fits = abs(period / multiple / nominal - 1) < CRYSTAL_ERROR + rate_error
         if fits and multiple <= _LONGEST_OVERRUN:
             period /= multiple
-    return Grid(period, usual, min(tolerance, 0.45 * period), rate_error, walks=walks)
+    return Grid(period, usual, min(tolerance, _WIDEST_TOLERANCE * period), rate_error, walks=walks)
 
 
 def _phase_walks(ticks: Int64s, period: float, tolerance: float, step: float) -> bool:
