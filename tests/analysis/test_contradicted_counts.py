@@ -320,3 +320,14 @@ def test_a_jump_soon_after_skipped_deadlines_does_not_hide_them(inputs):
     loop = Loop(np.delete(np.arange(1_500), range(700, 705)))
     loop.cycle += 10_000 * (loop.cycle > 720)
     assert missed(loop.summary(inputs)) == 5
+
+
+def test_a_very_late_last_frame_does_not_stretch_the_period_of_an_uneven_loop():
+    cycle = np.delete(np.arange(2_000), range(900, 940))
+    loop = Loop(cycle + np.random.default_rng(3).uniform(0, 0.4, len(cycle)))
+    loop.wire[1::2] += MS // 4
+    loop.wire[-1] += 60 * MS
+    loop.cycle = cycle
+    summary = loop.summary("numbers")
+    assert summary.nominal_period_ns == pytest.approx(MS, rel=1e-3)
+    assert summary.missed_cycles == 40

@@ -135,6 +135,10 @@ def _fit_grid(ticks: Int64s, cycle: Int64s | None, nominal: float | None, step: 
     errors = np.abs(intervals - steps * usual)
     half, most = np.sort(errors)[[(len(errors) - 1) * tenths // 10 for tenths in (5, 9)]].tolist()
     if half > 0.15 * usual and half > step:
+        if cycle is not None and len(intervals) >= 4 * BLOCK:  # the first or last may be very late
+            numbers = np.append(0, np.cumsum(steps))
+            spans = (ticks[-BLOCK:] - ticks[:BLOCK]) / (numbers[-BLOCK:] - numbers[:BLOCK])
+            mean = float(np.median(spans)) or mean
         return Grid(mean, mean, None)
     # For Gaussian jitter, seven times the median error is 4.7 standard deviations.
     tolerance = max(7 * half, min(2 * most, usual / 8), usual / 200, 1.5 * step)
