@@ -108,6 +108,7 @@ def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
             found = coming.result()
     finally:
         worker.shutdown(wait=False, cancel_futures=True)
+    _LIBRARY.heap_trim()  # what follows a pass often joins all that it has gathered
 
 
 def reuse_memory() -> None:
