@@ -124,11 +124,15 @@ class Ledger:
             early_ns, row = around_ns - delay_ns[index], rows[index]
             if early_ns > longest_ns + self._tolerance_ns:
                 continue
-            while early_ns > 0 and row - 1 > floor[index] and not failed[row - 1]:
+            back_ns, sent_ns = records.receive_ns, records.send_ns[row]
+            while row - 1 > floor[index] and not failed[row - 1]:
                 apart_ns = records.ticks[row] - records.ticks[row - 1]
                 # The frame before may have been held up, which only its return can show.
                 held_up = early_ns > self._tolerance_ns and answered[row - 1]
-                if apart_ns >= 2 * early_ns and not held_up:
+                still_away = (
+                    back_ns is not None and answered[row - 1] and back_ns[row - 1] > sent_ns
+                )
+                if not (held_up or still_away) and apart_ns >= 2 * early_ns:
                     break
                 early_ns, row = early_ns - apart_ns, row - 1
             rows[index] = row
