@@ -121,7 +121,8 @@ class Run:
         deadline, wake, sent = _schedule(s, wakeup, compute + work, _sizes(s.postponed, cycle, rng))
 
         error = np.cumsum(_sizes(s.clock_steps, cycle, rng))
-        error += np.cumsum(np.cumsum(_sizes(s.slew_ppm, cycle, rng))) * 1e-6 * s.period_ns
+        for first, ppm in s.slew_ppm.items():  # a slew goes on while the loop stalls
+            error += ppm * 1e-6 * (wake - deadline[first - s.first_cycle] + s.period_ns).clip(0)
         stamp_error, true_error = (0, -error) if s.loop_follows_clock else (error, 0)
 
         def stamp(time_ns: Floats) -> Int64s:

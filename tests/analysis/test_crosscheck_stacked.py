@@ -18,6 +18,8 @@ def outcomes(run):
         pytest.param(4322, id="a slew in a short run with a coarse log"),
         pytest.param(6270, id="a coarse log of a steady master"),
         pytest.param(4735, id="a burst that arrives after the log's end"),
+        pytest.param(13051, id="a stalled frame during a slew"),
+        pytest.param(10651, id="held-up frames that merge"),
     ],
 )
 def test_the_figures_are_right(seed):
