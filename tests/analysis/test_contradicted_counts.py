@@ -331,3 +331,24 @@ def test_a_very_late_last_frame_does_not_stretch_the_period_of_an_uneven_loop():
     summary = loop.summary("numbers")
     assert summary.nominal_period_ns == pytest.approx(MS, rel=1e-3)
     assert summary.missed_cycles == 40
+
+
+def sleeping(count, longer=()):
+    """A loop that sleeps for a period after its work, and for four in the `longer` cycles."""
+    periods = 1.02 + np.random.default_rng(5).gamma(2, 0.002, count)
+    periods[list(longer)] += 3
+    return Loop(np.cumsum(periods))
+
+
+def test_a_brief_change_of_period_in_a_loop_that_sleeps_may_pass_for_late_cycles():
+    summary = sleeping(2_000, range(900, 920)).summary("numbers", period_ns=MS)
+    assert summary.missed_cycles == 0
+    assert warned(summary, "passes for late cycles")
+    assert sleeping(2_000, [900]).summary("numbers", period_ns=MS).warnings == ()
+
+
+def test_a_jump_in_a_loop_that_sleeps_puts_the_pairs_in_doubt():
+    loop = sleeping(2_000)
+    assert loop.summary("numbers sends", period_ns=MS).warnings == ()
+    loop.cycle += 5_000 * (loop.cycle > 900)
+    assert warned(loop.summary("numbers sends", period_ns=MS), "the pairs there may be wrong")

@@ -53,6 +53,14 @@ def count_cycles(
     paired_by = draft.summary.crosscheck.paired_by
     if timed.repeats and (paired_by == "pattern" or (paired_by and trust and not trust.late)):
         draft.warn("an extra event may have been paired in the place of a frame beside it")
+    if paired_by not in (None, "pattern") and any(
+        each and each.slips.jumps and each.grid and (each.grid.walks or not each.grid.tolerance)
+        for each in (wire.counter, draft.log_counter)
+    ):
+        draft.warn(
+            "without a grid of deadlines the size of a jump in the cycle numbers is uncertain, "
+            "so the pairs there may be wrong"
+        )
 
     given = draft.summary.source.numbering == "given"
     absent = timed.timing.absent_cycles or 0

@@ -141,6 +141,11 @@ def judge_rhythm(
         )
         return Trust(given, missed=given, late=False)
     start_ticks = watch.even_gaps_ticks
+    if start_ticks is not None and given and watch.sleeps and side == "external":
+        draft.warn(
+            f"from {_when(start_ticks, clock)} on, the events come evenly for a while, periods "
+            "apart; in a loop without deadlines, a brief change of period passes for late cycles"
+        )
     if start_ticks is None and watch.change:
         start_ticks = watch.change.start_ticks
     if start_ticks is not None and not given and (side == "external" or not draft.summary.external):

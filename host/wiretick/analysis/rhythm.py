@@ -68,7 +68,9 @@ class RhythmWatch:
         self.ends_changed = False
         """Whether the events never return from a change."""
         self.even_gaps_ticks: int | None = None
-        """Where inferred numbers first go on in equal steps of more than one, however briefly."""
+        """Where the numbers first go on in equal steps of more than one, however briefly."""
+        self.sleeps = numbered is not None and numbered.walks
+        """The given numbers are of a loop without deadlines, so only the times show its gaps."""
 
     def __call__(self) -> Iterator[Events]:
         """Start a pass."""
@@ -109,6 +111,9 @@ class RhythmWatch:
     def _find_even_gaps(self, ticks: Int64s, cycle: Int64s, count: int) -> None:
         if self.even_gaps_ticks is not None or len(cycle) <= count:
             return
+        if self.sleeps:
+            periods = np.diff(ticks, prepend=ticks[0]) / self._per_number
+            cycle = np.cumsum(np.rint(periods).astype(np.int64))
         if cycle[-1] - cycle[0] == len(cycle) - 1:  # as in most pieces
             return
         gaps = np.flatnonzero(np.diff(cycle) > 1)
