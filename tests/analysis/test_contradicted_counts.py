@@ -352,3 +352,9 @@ def test_a_jump_in_a_loop_that_sleeps_puts_the_pairs_in_doubt():
     assert loop.summary("numbers sends", period_ns=MS).warnings == ()
     loop.cycle += 5_000 * (loop.cycle > 900)
     assert warned(loop.summary("numbers sends", period_ns=MS), "the pairs there may be wrong")
+
+
+def test_short_periods_that_end_a_run_do_not_hide_a_skip_in_silence():
+    cycle = np.delete(np.arange(1_000), [975, 976])
+    summary = Loop(cycle - 0.2 * np.maximum(cycle - 989, 0)).summary("log")
+    assert warned(summary, "would hide skipped deadlines")

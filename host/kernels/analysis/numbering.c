@@ -241,6 +241,10 @@ static size_t find_steady(struct analysis_grid *grid, const struct given *events
         }
         const double lag = lag_between(grid, events, from, i);
         if (lag < 0.5) {
+            // No steady events follow the very last ones, to show that they made up for the pause.
+            if (best && i + STEADY_INTERVALS >= events->count) {
+                doubt(grid, events->ticks[from]);
+            }
             // A jump soon after a pause is a slip of its own, or it would hide the pause.
             return best && lag < -LEAST_SLIP ? best : i;
         }
