@@ -9,7 +9,7 @@ from rig.synthetic.stacked_faults import FAULTS, MOST_FAULTS
 from benchmarks.results import Figure, Headline, report
 
 SEEDS = range(1_000_000, 1_010_000)
-"""The analysis was mended against seeds below 20,000."""
+"""The analysis was mended against seeds below 40,000."""
 _LISTED_SEEDS = 10
 _NAMES = {
     "right": "right",
@@ -34,6 +34,8 @@ def main() -> None:
             at_most=0,
             detail=f"seeds {', '.join(wrong[:_LISTED_SEEDS])}" if wrong else "",
             basis="simulated",
+            if_missed="Rare mixtures of faults still put a count off. "
+            "`rig.synthetic.oracle.trial(seed)` shows each.",
             headline=Headline(f"Silently wrong, of {len(trials):,} runs with stacked faults"),
         ),
         *(

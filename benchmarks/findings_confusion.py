@@ -1,6 +1,7 @@
 """The confusion table of the findings, from seeded models of each fault."""
 
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 from rig.synthetic import faulty_runs
 
@@ -17,12 +18,11 @@ def _others(named: Counter[str], label: str) -> str:
 
 
 def main() -> None:
-    healthy = faulty_runs.named_first(faulty_runs.HEALTHY, HEALTHY_SEEDS)
-    table = {
-        label: faulty_runs.named_first(label, SEEDS)
-        for label in faulty_runs.MODELS
-        if label != faulty_runs.HEALTHY
-    }
+    seeds = dict.fromkeys(faulty_runs.MODELS, SEEDS) | {faulty_runs.HEALTHY: HEALTHY_SEEDS}
+    with ProcessPoolExecutor() as pool:
+        named_first = pool.map(faulty_runs.named_first, seeds, seeds.values())
+        table = dict(zip(seeds, named_first, strict=True))
+    healthy = table.pop(faulty_runs.HEALTHY)
     right = {label: 100 * named[label] / len(SEEDS) for label, named in table.items()}
     flawed = {label: share for label, share in right.items() if share < 100}
     alarms = 100 - 100 * healthy[faulty_runs.HEALTHY] / len(HEALTHY_SEEDS)

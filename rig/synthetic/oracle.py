@@ -35,9 +35,13 @@ _MISPAIRED += "|paired in the place of a frame"
 _NO_DELAY = "(step of that size in the|(step|slew) of the master's) clock.* would look the same"
 _NO_DELAY += "|own lateness counts as unseen|unseen delays? may be mere rounding"
 _ONE_EDGE = "held up together and made one edge"
+_MAYBE_LOST, _MAYBE_MERGED = "may have been lost instead", "merged with a neighbour instead"
 _DELAY = "lasting delay would look the same|all the others were held up|a delay too slow"
 _EXCUSES = {
-    "missed": (f"{_EITHER_WAY}|{_TOO_FEW}|{_STRAY}", f"{_EITHER_WAY}|{_TOO_MANY}"),
+    "missed": (
+        f"{_EITHER_WAY}|{_TOO_FEW}|{_STRAY}|{_MAYBE_LOST}",
+        f"{_EITHER_WAY}|{_TOO_MANY}|{_MAYBE_MERGED}",
+    ),
     "missed or late": (
         f"{_EITHER_WAY}|{_TOO_FEW}|{_STRAY}",
         f"{_EITHER_WAY}|{_TOO_MANY}|passes for late cycles",
@@ -47,8 +51,11 @@ _EXCUSES = {
         "|no deadline skipped at it is counted",
         "log's cycle numbers (jump|leave out|.*would add some)",
     ),
-    "merged": (f"{_MISPAIRED}|{_ONE_EDGE}", _MISPAIRED),
-    "missing on the wire": (_MISPAIRED, f"{_MISPAIRED}|{_ONE_EDGE}"),
+    "merged": (f"{_MISPAIRED}|{_ONE_EDGE}|{_MAYBE_MERGED}", f"{_MISPAIRED}|{_MAYBE_LOST}"),
+    "missing on the wire": (
+        f"{_MISPAIRED}|{_MAYBE_LOST}",
+        f"{_MISPAIRED}|{_ONE_EDGE}|{_MAYBE_MERGED}",
+    ),
     "never received": (f"{_MISPAIRED}|{_ONE_EDGE}", _MISPAIRED),
     "unseen by the host": (f"{_MISPAIRED}|{_DELAY}|{_ONE_EDGE}", f"{_MISPAIRED}|{_NO_DELAY}"),
     "verdict": (f"{_MISPAIRED}|{_DELAY}", f"{_MISPAIRED}|{_NO_DELAY}"),

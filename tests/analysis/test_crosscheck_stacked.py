@@ -36,6 +36,8 @@ def test_the_figures_are_right(seed):
         (7334, "own lateness counts as unseen"),
         (5730, "made one edge"),
         (4842, "made one edge"),
+        (33613, "may have been lost instead"),
+        (33394, "merged with a neighbour instead"),
     ],
 )
 def test_a_run_that_bears_two_readings_names_the_other(seed, warning):

@@ -77,6 +77,7 @@ class Doubts:
         bends_ns = [*fit.corner_times_ns, *(jump.time_ns for jump in fit.jumps)]
         self._weak_ns = np.sort([0.0, *bends_ns, fit.knot_time_ns[-1]])
         self._origin_ns = self._wire_step_ns = self._rounded = self._maybe_merged = 0
+        self._merged_unproven = self._back_without_edge = 0
         self._crept_at: int | None = None
         self._last_missing = np.empty(0, np.int64)
         """The cycle of a frame that is missing after the last pair, and did not come back."""
@@ -96,6 +97,8 @@ class Doubts:
             self._note_slight(pairs, unseen)
         if entry.events.dead_ticks is not None:
             self._note_merges(entry.missing, pairs, unseen)
+        self._merged_unproven += entry.merged if entry.records.receive_ns is None else 0
+        self._back_without_edge += int(np.count_nonzero(entry.missing.answered))
         if self._by_time:
             self._note_faults(np.append(pairs.cycle[unseen], entry.missing.cycle))
             self._note_slips(entry, self._by_time.tick_ns)
@@ -218,6 +221,14 @@ class Doubts:
                 f"a delayed frame directly follows {counted(self._maybe_merged, 'missing frame')}; "
                 "the two may have been held up together and made one edge, which leaves the counts "
                 "of missing, merged, unseen and unanswered frames in doubt"
+            )
+        if self._merged_unproven:
+            merged = counted(self._merged_unproven, "merged cycle")
+            yield f"without receive stamps, {merged} may have been lost instead, and so missed"
+        if self._back_without_edge:
+            yield (
+                f"of the missing and missed, {counted(self._back_without_edge, 'frame')} came "
+                "back, and so may have merged with a neighbour instead"
             )
         if self._left_over:
             yield (
