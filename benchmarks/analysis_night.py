@@ -54,6 +54,9 @@ def main(minutes: int = NIGHT_MINUTES) -> None:
                 "s",
                 at_most=300 * minutes / NIGHT_MINUTES,
                 detail=f"{took.cpu_s:.0f} s of CPU",
+                if_missed="Flat memory and exact percentiles take about nine passes over the "
+                "stream and eight over the log, mostly on one core. The cross-check takes a third "
+                "of the time, the report a quarter, and no single step stands out.",
                 headline=Headline(f"Analysing and reporting {length.lower()} at 8 kHz"),
             ),
             Figure("Peak memory", took.peak_mb, "MB", at_most=500),
