@@ -14,6 +14,8 @@ CONTEXT_TAGS = 16
 LONGEST_WAIT_EVENTS = 1 << 16
 _FASTEST = 4.4
 """The loop may have changed to a period so many times shorter. Lesser jumps are judged later."""
+_COUNTED_SHARE = 0.995
+"""Leaves room for a few damaged tags, but not for a task that is a hundred times slower."""
 _OFF_GRID = 0.02
 """A frame whose tag was lost is as punctual as any, and mostly within this share of a period."""
 
@@ -49,6 +51,17 @@ def counter_bits(events: Events, bits: int) -> int:
     wraps = np.count_nonzero((steps > 256) & (steps % 256 == 1))
     signed = (events.tag + 128) % (1 << bits)
     return 8 if wraps > 1 and min(events.tag.max(), signed.max()) < 256 else bits
+
+
+def counts_every_event(events: Events, bits: int) -> bool:
+    """Whether the counter keeps up with the events, so that none can be another task's."""
+    assert events.tag is not None
+    rows = np.flatnonzero(events.tag > 0)
+    if len(rows) < 2:
+        return False
+    # A step may make up for a late tag before it, but missed cycles vouch for no event.
+    steps = np.minimum(np.diff(events.tag[rows]) % (1 << bits), np.diff(rows) + 1)
+    return bool(steps.sum() >= _COUNTED_SHARE * (rows[-1] - rows[0]))
 
 
 def is_tagged(events: Events) -> Bools:

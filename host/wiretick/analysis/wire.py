@@ -1,6 +1,7 @@
 """The recording's side of a measurement: its cycle events, numbered and cut to the window."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +52,9 @@ class Wire:
             self.grid = estimate_grid(
                 sample.ticks, given, self.nominal_ticks, float(source.tick_ns)
             )
+            doubted = self.grid.several_tasks
+            if doubted and self.tag_bits and tags.counts_every_event(sample, self.tag_bits):
+                self.grid = replace(self.grid, several_tasks=False)
         self.doubts = Doubts()
         """Of the numbers that were inferred, once a whole pass has been made."""
         self.tag_doubts = tags.TagDoubts(self.from_ticks, self.to_ticks)

@@ -12,6 +12,8 @@ MAX_SPAN_TICKS = 2**62
 """Leaves the analysis room to add and subtract."""
 _HOPELESS_REPEATS = 1 << 20
 _COUNTER_BITS = (32, 16, 8)
+_SLACK_CYCLES = 16
+"""After a late cycle, the number may gain so many on the time."""
 _PACES = 64
 """The median of so many of the first intervals is the period, to a part in a thousand or so."""
 _ROUND_ERROR = 1 / 8
@@ -151,6 +153,8 @@ class CycleOrder:
         rounds = (passed - steps) / np.maximum(moduli, 1)
         timed = (np.abs(rounds - np.rint(rounds)) < _ROUND_ERROR) & (rounds > 0.5) & (moduli > 0)
         plain = back & (2 * (steps + moduli) < moduli) & (moduli > 0)
+        # A counter that starts again falls too, but by more than a wrap would in that time.
+        plain &= steps + moduli <= 2 * np.maximum(passed, 0) + _SLACK_CYCLES
         # The counter has shown its width by wrapping, and has not outgrown it since.
         shown = np.where(plain | (back & timed), moduli, 0)
         known = np.maximum(np.maximum.accumulate(shown), self._modulus or 0) == moduli
