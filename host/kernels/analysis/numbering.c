@@ -234,7 +234,7 @@ static size_t find_steady(struct analysis_grid *grid, const struct given *events
             if (!best && wins_vote(grid, events, i, &vote) &&
                 (vote.candidate > grid->period || lag_between(grid, events, from, i) < 0)) {
                 grid->period = vote.sum / (double)vote.count;
-                grid->rate_error = grid->tolerance / (STAY_EVENTS * grid->period);
+                grid->rate_error = grid->tolerance / ((double)STAY_EVENTS * grid->period);
                 return vote.first;
             }
             continue;
