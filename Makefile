@@ -39,9 +39,9 @@ check: .venv/.setup-check build ## While editing: ruff, mypy, the layers and the
 test: setup build ## Run the C tests and most of the Python tests
 	+@$(call side_by_side,test,test-c)
 
-test-all: test test-slow ## Run every test and linter
+test-all: test test-slow test-guest ## Run every test and linter
 
-test-slow: setup-all build ## Run only what `make test-all` adds to `make test`
+test-slow: setup-all build ## Run the slow tests and the linters
 	+@$(call side_by_side,slow,$(CHECKS) lint)
 
 REST = test-c $(CHECKS) lint
@@ -89,7 +89,8 @@ test-c: configure-tests ## Run the C tests under ASan and UBSan (ONLY=regex pick
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
 
 test-python: $(if $(filter check test,$(TIER)),setup,setup-all) build ## Run pytest (TIER=check, test or slow picks some)
-	MAKEFLAGS= pytest -n $(JOBS) --dist worksteal --durations 10 $(if $(TIER),--tier $(TIER))
+	MAKEFLAGS= pytest -n $(JOBS) --dist worksteal --durations 10 --ignore tests/guest \
+		$(if $(TIER),--tier $(TIER))
 
 lint-warnings: configure-tests
 	@echo "lint: the compiler's warnings, on every native part"

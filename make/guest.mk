@@ -1,0 +1,14 @@
+# Debian's kernels, for the tests and benchmarks that boot one under QEMU. They are only unpacked.
+
+.PHONY: test-guest
+
+setup-all: .tools/.setup-guest
+
+# A file's tests share their boots, so each file stays with one worker.
+test-guest: setup-all build ## Run the tests that boot real kernels
+	MAKEFLAGS= pytest -n $(JOBS) --dist loadfile --durations 10 tests/guest
+
+.tools/.setup-guest: | .venv/.built .venv/.setup-test-all
+	@echo "setup: unpacking Debian's kernels into ~/.cache/wiretick/guest, 1 GB; none is installed"
+	@python -m rig.guest --fetch
+	@touch $@
