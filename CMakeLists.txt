@@ -17,7 +17,8 @@ include(cmake/Verilator.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" host/kernels/*)
-set(parts slave_sim firmware fpga/sim host/probe host/master host/sigrok ${kernels} rig/virtual)
+set(parts slave_sim firmware fpga/sim host/probe host/master host/capture host/hooks host/sigrok
+          ${kernels} rig/virtual)
 
 if(WIRETICK_TESTS)
   enable_testing()
