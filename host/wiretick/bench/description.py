@@ -6,8 +6,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     PrivateAttr,
     StrictInt,
@@ -18,6 +16,9 @@ from pydantic import (
 from wiretick.bench.faults import Fault
 from wiretick.bench.instruments import INSTRUMENTS, Instrument
 from wiretick.bench.masters import MASTERS, MasterDriver
+from wiretick.bench.slaves import MAX_SLAVES as MAX_SLAVES
+from wiretick.bench.slaves import Slave as Slave
+from wiretick.bench.table import Table
 from wiretick.data.signals import CYCLE_SIGNALS
 from wiretick.errors import UsageError
 from wiretick.gate.limits import parse_limit
@@ -27,7 +28,6 @@ from wiretick.master import MasterOptions
 from wiretick.system import SystemOptions
 from wiretick.units import UNIT_NS, Duration
 
-MAX_SLAVES = 256
 SIGNALS = CHANNEL_NAMES
 """In the order of the timestamper's inputs, as the wiring guide connects them."""
 _LONGEST_NS = 366 * UNIT_NS["d"]
@@ -56,9 +56,7 @@ def _one_of(drivers: _Drivers) -> AfterValidator:
     return AfterValidator(check)
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class _Table(Table):
     def _refuse_keys_of_others(self, kind: str, drivers: _Drivers) -> None:
         """Refuse a key that is set, but that only other kinds take."""
         for key, field in type(self).model_fields.items():
@@ -90,30 +88,6 @@ class Timestamper(_Table):
         return self
 
 
-class Slave(_Table):
-    """The segment. Only the virtual bench builds it; on a physical one `count` is checked."""
-
-    count: Annotated[int, Field(ge=0, le=MAX_SLAVES)] = 1
-    controller: Literal["et1100", "ax58100", "lan9252"] = "et1100"
-    probe: Annotated[int, Field(ge=0)] = 0
-    """Which probe, from 0, is wired to the timestamper."""
-    topology: Literal["chain", "tree", "star"] = "chain"
-    eeprom: tuple[Path, ...] = ()
-    """Terminals that follow the probes."""
-
-    @property
-    def total(self) -> int:
-        return self.count + len(self.eeprom)
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        if not 1 <= self.total <= MAX_SLAVES:
-            raise ValueError(f"has {self.total} slaves; set count so that there are 1 to 256")
-        if self.probe >= max(self.count, 1):
-            raise ValueError(f"probe is {self.probe}, but they count from 0 to {self.count - 1}")
-        return self
-
-
 class Gpio(_Table):
     """The lines of `wiretick respond`."""
 
@@ -141,6 +115,8 @@ class Master(_Table):
     watchdog: Duration = 100 * UNIT_NS["ms"]
     """The slaves' process data watchdog. A slave controller resets to 100 ms."""
     locked_to_dc: bool | None = None
+    hooks: bool = True
+    """A command that keeps no log of its own is given one, by a preloaded library."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -190,9 +166,9 @@ class Bench(_Table):
     tolerance: Duration = 5 * UNIT_NS["us"]
     load: str = "none"
     limits: tuple[str, ...] = ()
-    labels: dict[str, str] = {}
+    labels: dict[str, str] = Field(default_factory=dict)
     timestamper: Timestamper = Timestamper()
-    channels: dict[str, StrictInt | _Name] = {}
+    channels: dict[str, StrictInt | _Name] = Field(default_factory=dict)
     slave: Slave = Slave()
     master: Master = Master()
     system: SystemOptions = SystemOptions()

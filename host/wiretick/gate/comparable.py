@@ -16,6 +16,8 @@ _BENCH_KEYS = (
     # Not the serial device, whose number changes when it is plugged in again.
     *("timestamper.kind", "timestamper.board", "timestamper.driver"),
 )
+_LATER_BENCH_KEYS = {"slave.drives": 0, "slave.drives_last": False}
+"""Those that an earlier release's manifest lacks, and what their absence means."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Setup:
         for key in _BENCH_KEYS:
             facts[f"bench's {key}"] = value_at(manifest, ("bench", *key.split(".")))
         if manifest.get("bench"):
+            for key, absent in _LATER_BENCH_KEYS.items():
+                facts[f"bench's {key}"] = value_at(manifest, ("bench", *key.split("."))) or absent
             facts["channel"] = value_at(summary, ("source", "channel"))
             facts["virtual cable"] = value_at(manifest, ("simulation", "transport"))
         return cls(number_at(summary, "nominal_period_ns"), facts)

@@ -96,7 +96,7 @@ def _kept(cell: Cell, out: Path) -> Measured | None:
         return None
     if measured is None or measured.result is Result.INVALID:
         return None
-    then = run.manifest["bench"] or {}
+    then = cell.bench.completed(run.manifest["bench"]) if run.manifest["bench"] else {}
     for key, value in cell.bench.model_dump(mode="json").items():
         if key not in ("labels", "limits") and then.get(key) != value:
             was = "" if isinstance(value, dict) else f" ({then.get(key)}, not {value})"
