@@ -63,7 +63,7 @@ class Draft:
         self.samples: dict[str, Stream[Samples]] = {}
         self.distributions: dict[str, Distribution] = {}
         self._spectra: dict[str, Spectrum] = {}
-        self._warnings: dict[str, None] = {}
+        self._warnings = dict.fromkeys(conditions.warnings)
         self._doubts = dict.fromkeys(conditions.invalid_reasons)
 
     def set(self, group: str | None = None, /, **figures: Any) -> None:

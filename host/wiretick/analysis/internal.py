@@ -31,7 +31,8 @@ _SERIES = ("lateness_ns", "wakeup_ns", "compute_ns", "round_trip_ns", "work_ns")
 def open_log(draft: Draft, log: HostLog) -> Stream[Records] | None:
     """Return the log's records, or None if it has none and there is something else to report."""
     draft.warn(*log.warnings)
-    records = remembered(lambda: read_records(log, draft.conditions.late_replies, draft.warn))
+    late_replies = None if log.hooked else draft.conditions.late_replies  # by the master's numbers
+    records = remembered(lambda: read_records(log, late_replies, draft.warn))
     if (sample := head(records(), 1024)) is not None:
         stride = find_stride(records) if log.numbered else Stride()
         if not draft.stated_period_ns and (period_ns := _period_of_deadlines(sample, stride)):
@@ -79,9 +80,11 @@ def measure_internal(
     given = sample.cycle if log.numbered else None
     grid = estimate_grid(sample.ticks, given, draft.summary.nominal_period_ns)
     names: tuple[str, ...] = _SERIES
-    if draft.conditions.late_replies and draft.summary.crosscheck.paired_by == "pattern":
+    by_pattern = log.hooked or draft.summary.crosscheck.paired_by == "pattern"
+    if draft.conditions.late_replies and by_pattern:
+        why = "the hooks know no counter" if log.hooked else "the frames carry no counter"
         draft.warn(
-            "the frames carry no counter, so the virtual bench's own late replies remain in the "
+            f"{why}, so the virtual bench's own late replies remain in the "
             "round trip, and may be taken for lost ones"
         )
     elif draft.conditions.late_replies:

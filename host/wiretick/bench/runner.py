@@ -115,6 +115,7 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
 def _note_ending(recording: RunInProgress, master: MasterDriver, ending: Ending) -> None:
     manifest = recording.writer.manifest
     recording.doubt(*ending.invalid_reasons)
+    manifest.conditions.warnings += tuple(ending.warnings)
     for role, name in (("host_log", files.HOST_LOG), ("host_stats", files.HOST_STATS)):
         present = (recording.writer.path / name).exists()
         setattr(manifest.files, role, name if present else None)

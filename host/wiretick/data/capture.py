@@ -70,6 +70,8 @@ class Conditions:
     environment: Mapping[str, Any] = field(default_factory=dict)
     """Facts about the master's machine, as JSON values."""
     late_replies: Callable[[], Iterator[LateReplies]] | None = None
+    warnings: tuple[str, ...] = ()
+    """What the recording has to say that does not make it invalid."""
 
 
 @dataclass(frozen=True)

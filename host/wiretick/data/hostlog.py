@@ -45,3 +45,5 @@ class HostLog:
     numbered: bool = True
     """False where `cycle` only counts frames, as in a packet capture."""
     warnings: tuple[str, ...] = ()
+    hooked: bool = False
+    """The master did not write it, so its numbers are none that the frames or the pins carry."""

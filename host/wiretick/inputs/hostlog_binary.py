@@ -70,7 +70,9 @@ def read_host_log(file: InputFile) -> HostLog:
         clock=clock.rstrip(b"\0").decode("ascii", "replace"),
         nominal_period_ns=period_ns if period_ns > 0 else None,
         pipelined=bool(flags & layout.PIPELINED),
+        numbered=not flags & layout.UNNUMBERED,
         warnings=file.warnings,
+        hooked=bool(flags & layout.HOOKED),
     )
 
 

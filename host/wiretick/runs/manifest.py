@@ -54,6 +54,7 @@ class StoredConditions(_Part):
     duration_ns: _Count | None = None
     master_outcome: Literal["finished", "interrupted", "stopped", "unknown"] = "unknown"
     invalid_reasons: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     virtual: bool = False
     locked_to_dc: bool | None = None
     watchdog_ns: _Period | None = None

@@ -33,7 +33,7 @@ def crosscheck(draft: Draft, wire: Wire, log: HostLog, records: Stream[Records])
     first = draft.first_cycle if log.numbered else None
 
     def fitted(*, hasty: bool) -> Crosschecker:
-        pairing = pair(wire, records, numbered=log.numbered, hasty=hasty)
+        pairing = pair(wire, records, numbered=log.numbered, hasty=hasty, hooked=log.hooked)
         if first is not None:
             everything = pairing.matches
             pairing = replace(pairing, matches=lambda: from_cycle(everything(), first))

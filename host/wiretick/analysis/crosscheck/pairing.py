@@ -70,13 +70,21 @@ class _Trial:
     whole: bool = True
 
 
-def pair(wire: Wire, records: Stream[Records], *, numbered: bool, hasty: bool = False) -> Pairing:
+def pair(
+    wire: Wire,
+    records: Stream[Records],
+    *,
+    numbered: bool,
+    hasty: bool = False,
+    hooked: bool = False,
+) -> Pairing:
     """Pair by number where the jitter does not refute it, and else by the pattern of intervals.
 
     If `hasty`, a long run with a clear start is not read to its end. The first whole pass over the
-    matches then checks the rest, and may raise `HasteError`.
+    matches then checks the rest, and may raise `HasteError`. A `hooked` log has numbers that the
+    wire does not know.
     """
-    return _Pairer(wire, records, numbered, hasty).pair()
+    return _Pairer(wire, records, numbered, hasty).pair(hooked=hooked)
 
 
 def step_of_log(records: Stream[Records]) -> int:
@@ -100,8 +108,8 @@ class _Pairer:
         self._period_ns = wire.grid.period * self._tick_ns
         self._resolution_ns = max(wire.resolution_ns, step_of_log(records))
 
-    def pair(self) -> Pairing:
-        wire, method = self._wire, self._method()
+    def pair(self, *, hooked: bool) -> Pairing:
+        wire, method = self._wire, None if hooked else self._method()
         trial = None
         if method is not None:
             by_number = self._by_number(0)

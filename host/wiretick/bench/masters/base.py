@@ -44,6 +44,7 @@ class Ending:
     cause: str | None = None
     invalid_reasons: list[str] = field(default_factory=list)
     status: StoredStatus | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 class MasterDriver(ABC):
