@@ -27,6 +27,9 @@ static void attend(master *self) {
     for (;;) {
         lifetime_wait(STATUS_INTERVAL_NS);
         check_log(self, wiretick_log_error(&self->log));
+        if (self->task.tuned && !self->task.ended) {
+            tunings_watch(self->task.tunings);
+        }
         if (give_up_ns == INT64_MAX && (lifetime_ending() || self->task.ended)) {
             /* Before the loop has started, no slave is in OP and there is nothing to wind down. */
             give_up_ns = self->loop_started ? lifetime_now_ns() + GRACE_NS : 0;

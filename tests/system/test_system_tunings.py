@@ -24,6 +24,7 @@ EVERYTHING = SystemOptions(
     cstate_limit="5us",
     nr_migrate=2,
     oom_score=-1000,
+    unthrottle=True,
 )
 NR_MIGRATE = "sys/kernel/debug/sched/nr_migrate"
 
@@ -104,6 +105,8 @@ def test_refused_shield_is_undone_and_the_rest_goes_on(tmp_path, cgroup, obstacl
     kernel = make_tree(tmp_path, cgroup)
     (tmp_path / obstacle).mkdir()
     (tmp_path / obstacle / "cpuset.cpus").write_text("0-3")
+    if cgroup == 2:
+        kernel.write(f"{V2}/cgroup.subtree_control", "+cpuset")
     before = kernel.settings()
     with applied(SystemOptions(shield=True, nr_migrate=2), cpu=3, kernel=kernel) as tuned:
         assert not tuned.outcomes["shield"].granted
@@ -132,7 +135,7 @@ def test_system_without_the_settings_refuses_them_all(tmp_path, monkeypatch):
     monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(tmp_path))
     assert Kernel().root == tmp_path
     with everything(None) as tuned:
-        assert [each.granted for each in tuned.outcomes.values()] == [False] * 6
+        assert [each.granted for each in tuned.outcomes.values()] == [False] * 7
 
 
 def crash(root, writes):

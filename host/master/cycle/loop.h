@@ -32,7 +32,7 @@ typedef struct {
 
     /* Between threads. */
     atomic_bool operational; /* to the loop: start numbering the cycles */
-    atomic_bool tuned;       /* `tunings` is final */
+    atomic_bool tuned;       /* `tunings` is now the main thread's */
     atomic_bool in_phase;    /* frames come back, and any lock has made its jump */
     atomic_bool ended;
     tuning tunings[TUNING_COUNT];

@@ -80,6 +80,9 @@ int main(int argc, char **argv) {
         while (!lifetime_ending() && (left_ns > 0 || !self.tuned)) {
             write_status(&self, self.tuned ? "running" : "starting");
             lifetime_wait(timebase_clamp(left_ns, MS, STATUS_INTERVAL_NS));
+            if (self.tuned) {
+                tunings_watch(self.tunings);
+            }
             left_ns = self.duration_ns - (lifetime_now_ns() - start_ns);
         }
     }

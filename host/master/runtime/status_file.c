@@ -47,7 +47,7 @@ void status_file_begin(status_file *file, const char *state, const tuning *tunin
                         kind ? "," : "", tuning_names[kind], tunings[kind].asked ? "true" : "false",
                         tunings[kind].granted ? "true" : "false");
         add_text(file, tunings[kind].detail);
-        status_file_add(file, "}");
+        status_file_add(file, "%s}", tunings[kind].lost ? ", \"lost\": true" : "");
     }
     status_file_add(file, "}");
 }

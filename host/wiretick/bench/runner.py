@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from pathlib import Path
 
 from wiretick import loads, system
@@ -51,13 +51,22 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
     bench, manifest = recording.bench, recording.writer.manifest
     described, driver = bench.master, bench.master_driver
     machine = Machine(described.ssh, described.ssh_options)
+    system.restore()  # a shield that a crash left would hide the master's CPU
     on_the_wire, own_cpu = driver.on_the_wire(bench), driver.own_cpu(bench)
     manifest.conditions.virtual &= on_the_wire
     driver.prepare(bench, manifest)
+    load_cpus: Set[int] = set()
+    if own_cpu is not None and bench.load != "none":
+        load_cpus = system.read_cpus(machine.run, machine.root).beside(own_cpu)
 
     link, entrance = recording.connect() if on_the_wire else (None, ())
     tuned = recording.parts.enter_context(
-        system.applied(bench.system, cpu=own_cpu, interface=described.interface)
+        system.applied(
+            bench.system,
+            cpu=own_cpu,
+            interface=described.interface,
+            polling=described.options.busy_poll,
+        )
     )
     manifest.system = tuned.to_dict()
     if bench.reaches_machine:
@@ -71,19 +80,25 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
         recording.start_instrument()
     recording.writer.save()
 
-    load_prefix = machine.prefix or [*entrance, *_away_from(own_cpu)]
     whole_ns = described.start_timeout + bench.warmup + bench.duration
-    setting = Setting(bench, recording.writer.path, link, (*tuned.prefix, *entrance), on_the_wire)
+    prefix = (*tuned.prefix, *entrance)
+    setting = Setting(_on_cpu(bench, own_cpu), recording.writer.path, link, prefix, on_the_wire)
     with (
         loads.running(
-            bench.load, duration_ns=whole_ns, prefix=load_prefix, remote=machine.ssh is not None
+            bench.load,
+            duration_ns=whole_ns,
+            prefix=machine.prefix or entrance,
+            remote=machine.ssh is not None,
+            cpus=load_cpus,
         ) as load,
         master_for(setting) as master,
     ):
         if machine.ssh is not None:  # where its log stays, should this process die
             manifest.master = {"kind": described.kind, "folder": master.workplace}
             recording.writer.save()
-        _follow(recording, master, load, tracer, interruption, progress)
+        _follow(recording, master, load, tuned, tracer, interruption, progress)
+        tuned.look(last=True)
+        manifest.system = tuned.to_dict()
         if master.ending is not None and master.ending.outcome == "stopped":
             time.sleep(_WITNESS_S)
         elif master.ending is not None and driver.ours and not bench.virtual:
@@ -131,12 +146,17 @@ def _note_ending(recording: RunInProgress, master: MasterDriver, ending: Ending)
         "cause": ending.cause,
         "status": ending.status,
     }
+    # Such a run is partly of one machine and partly of another, and can be compared with neither.
+    for name, tuning in ((ending.status or {}).get("tunings", {}) | manifest.system).items():
+        if tuning.get("lost"):
+            recording.doubt(f"the tuning {name} was lost during the run: {tuning.get('detail')}")
 
 
 def _follow(
     recording: RunInProgress,
     master: MasterDriver,
     load: loads.RunningLoad,
+    tuned: system.Applied,
     tracer: Tracer | None,
     interruption: Interruption,
     progress: OnProgress,
@@ -151,6 +171,7 @@ def _follow(
         seen = recording.instrument.activity() if recording.instrument else Activity()
         if tracer is not None:
             tracer.look(seen)
+        tuned.look()
         master.look(seen)
         if master.started:
             recording.writer.keep()
@@ -176,8 +197,9 @@ def _wait_for_last_cycle(recording: RunInProgress) -> None:
         time.sleep(_LOOK_S)
 
 
-def _away_from(cpu: int | None) -> list[str]:
-    others = os.sched_getaffinity(0) - {cpu}
-    return (
-        ["taskset", "-c", ",".join(map(str, sorted(others)))] if cpu is not None and others else []
-    )
+def _on_cpu(bench: Bench, cpu: int | None) -> Bench:
+    """Tell the master its CPU, so that it is the one that the tunings and the load have left."""
+    if cpu is None:
+        return bench
+    options = bench.master.options.model_copy(update={"cpu": cpu})
+    return bench.model_copy(update={"master": bench.master.model_copy(update={"options": options})})

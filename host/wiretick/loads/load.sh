@@ -23,7 +23,8 @@ stress_loopback() {
 
 worker_cpu() { stress --cpu 0; }
 worker_pages() { stress --vm 0 --vm-bytes 20%; }
-worker_cache() { stress --cache 0; }
+# Left to itself, this stressor hops over all CPUs in stress-ng 0.19, the master's too.
+worker_cache() { stress --cache 0 --cache-no-affinity; }
 worker_timers() { stress --timer 0 --timer-freq 100000; }
 worker_flood() { stress_loopback --udp 1 --udp-if lo --udp-port "$((20000 + $$ % 5000))"; }
 worker_stream() { stress_loopback --sock 1 --sock-if lo --sock-port "$((25000 + $$ % 5000))"; }

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
@@ -76,12 +76,14 @@ def running(
     prefix: Sequence[str] = (),
     remote: bool = False,
     scratch: Path | str = "/var/tmp",
+    cpus: Set[int] = frozenset(),
 ) -> Iterator[RunningLoad]:
     """Keep a load going for the length of the block, or of this process if that is killed.
 
     In any case it ends two minutes after `duration_ns`. `prefix` goes before its command, as
     `nsenter ...` or `taskset ...` would. With `remote`, the command follows the prefix as one
-    quoted word, which is what `ssh HOST` wants. Its files go below `scratch`.
+    quoted word, which is what `ssh HOST` wants. Its files go below `scratch`. It keeps to `cpus`,
+    if any are given.
     """
     if name not in LOADS:
         raise UsageError(f"there is no load {name!r}; choose from {', '.join(LOADS)}")
@@ -92,6 +94,8 @@ def running(
     seconds = duration_ns // 10**9 + _GRACE_S
     command = ["sh", "-c", script, "wiretick-load", script, "keep", str(seconds), str(scratch)]
     command += LOADS[name].workers
+    if cpus:
+        command[:0] = ["taskset", "-c", ",".join(map(str, sorted(cpus)))]
     with tempfile.TemporaryFile("a+b") as output:
         try:
             keeper = subprocess.Popen(

@@ -25,7 +25,7 @@ class MasterOptions(BaseModel):
     """Any of P (priority), M (locked memory), C (own CPU) and S (spinning sleep), or `none`."""
     priority: Annotated[int, Field(ge=1, le=99)] = 99
     cpu: Annotated[int, Field(ge=0, le=1023)] | None = None
-    """The CPU for C. None: the last one that the master may use."""
+    """The CPU for C. None: the last isolated one, or else the last that the master may use."""
     spin: Duration = 50_000
     sched_deadline: bool = False
     deadline_runtime: Duration | None = None

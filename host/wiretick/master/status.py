@@ -18,8 +18,11 @@ class Tuning(_Frozen):
 
     asked: bool
     granted: bool
+    """It was set, and has not been lost."""
     detail: str
-    """What is in force, or why it was refused."""
+    """What is in force, why it was refused, or how it was lost."""
+    lost: bool = False
+    """It was granted, but something else has changed the loop's thread, if only for a while."""
 
 
 class Spread(_Frozen):
@@ -80,7 +83,7 @@ class _Status(_Frozen):
 
     @property
     def refused(self) -> dict[str, str]:
-        """Why each tuning that was asked for and not granted was refused."""
+        """Why each tuning that was asked for is not in force: it was refused, or lost."""
         return {name: t.detail for name, t in self.tunings.items() if t.asked and not t.granted}
 
 

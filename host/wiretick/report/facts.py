@@ -56,7 +56,7 @@ def _tuning(tuning: Any) -> Any:
         return tuning
     if tuning["asked"] is False or tuning["asked"] is None:  # 0 is a value that was asked for
         return "not asked for"
-    outcome = "granted" if tuning.get("granted") else "REFUSED"
+    outcome = "granted" if tuning.get("granted") else "LOST" if tuning.get("lost") else "REFUSED"
     return f"{outcome}: {tuning['detail']}" if tuning.get("detail") else outcome
 
 
@@ -68,7 +68,7 @@ def conditions_of(facts: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str
     hosted = " (virtual)" * (machine.get("cpu.hypervisor") == "true")
     by_outcome = {
         outcome: " ".join(name for name, said in tunings.items() if said.startswith(outcome))
-        for outcome in ("granted", "REFUSED")
+        for outcome in ("granted", "REFUSED", "LOST")
     }
     faults = dict.fromkeys(value for key, value in bench.items() if _FAULT_KIND.fullmatch(key))
     found = {
@@ -76,6 +76,7 @@ def conditions_of(facts: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str
         "CPU": "cpu.model" in machine and machine["cpu.model"] + hosted,
         "Tunings": tunings and (by_outcome["granted"] or "none"),
         "Refused": by_outcome["REFUSED"],
+        "Lost during the run": by_outcome["LOST"],
         "Load": bench.get("load"),
         "Injected faults": ", ".join(faults),
     }

@@ -91,6 +91,7 @@ class StoredTuning(TypedDict):
     asked: JsonValue
     granted: bool
     detail: NotRequired[str | None]
+    lost: NotRequired[bool]
 
 
 class StoredBench(TypedDict, total=False):

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from wiretick.errors import BenchError, UsageError
+from wiretick.system import pinning
 from wiretick.system.kernel import Kernel, describe
 
 FORMAT = 1
@@ -57,10 +58,9 @@ class Journal:
     def close(self) -> None:
         os.close(self._file)
 
-    def write(self, path: str, text: str, *, undo: str | None = None) -> None:
-        """Set a value. Writing `undo`, by default the present value, takes it back."""
-        before = self.kernel.read(path) if undo is None else undo
-        self._record({"undo": "write", "path": path, "text": before})
+    def write(self, path: str, text: str) -> None:
+        """Set a value."""
+        self._record({"undo": "write", "path": path, "text": self.kernel.read(path)})
         try:
             self.kernel.write(path, text)
         except OSError:
@@ -73,6 +73,19 @@ class Journal:
             raise FileExistsError(errno.EEXIST, "exists already", str(self.kernel.root / path))
         self._record({"undo": "group", "path": path, "members": members})
         self.kernel.make_group(path)
+
+    def enable_cpusets(self, mount: str) -> None:
+        """Switch the cpuset controller on for the groups below the top one, under cgroup v2."""
+        if "cpuset" not in self.kernel.read(f"{mount}/cgroup.subtree_control").split():
+            self._record({"undo": "cpusets", "path": mount})
+            self.kernel.write(f"{mount}/cgroup.subtree_control", "+cpuset")
+
+    def note_pinning(self, cpu: int) -> dict[tuple[int, int], frozenset[int]]:
+        """Note every thread's affinity, by its number and start, before `cpu` is taken away."""
+        tasks = pinning.movable_tasks(self.kernel)
+        noted = [[task.number, task.started, *sorted(task.cpus)] for task in tasks]
+        self._record({"undo": "pinning", "cpu": cpu, "threads": noted})
+        return _affinities(noted)
 
     def prioritise(self, thread: int, priority: int) -> None:
         """Give a thread a SCHED_FIFO priority."""
@@ -88,9 +101,11 @@ class Journal:
         """Undo all but the first `keep` steps, last first. Any that fails stays on file."""
         failed: list[Step] = []
         reasons = []
+        shielded = any(step["undo"] == "pinning" for step in self._steps[keep:])
+        tasks = list(pinning.movable_tasks(self.kernel)) if shielded else []
         for step in reversed(self._steps[keep:]):
             try:
-                self._undo(step)
+                self._undo(step, tasks)
             except (FileNotFoundError, ProcessLookupError):
                 continue  # it went away with its device, or the crash came before it was made
             except OSError as error:
@@ -105,13 +120,30 @@ class Journal:
                 f"the next run tries again, from {self._path}"
             )
 
-    def _undo(self, step: Step) -> None:
+    def _undo(self, step: Step, tasks: list[pinning.Task]) -> None:
+        """`tasks` are the threads as they were before the first step was undone."""
         if step["undo"] == "write":
             self.kernel.write(step["path"], step["text"])
         elif step["undo"] == "group":
             self._remove_group(step["path"], step["members"])
+        elif step["undo"] == "cpusets":
+            self._disable_cpusets(step["path"])
+        elif step["undo"] == "pinning":
+            pinning.give_back(self.kernel, step["cpu"], _affinities(step["threads"]), tasks)
         elif self.kernel.read(f"proc/{step['thread']}/comm") == step["name"]:
             self.kernel.schedule(step["thread"], *step["to"])
+
+    def _disable_cpusets(self, mount: str) -> None:
+        """Unless another group has begun to use them meanwhile, as systemd's `AllowedCPUs` does."""
+        kernel = self.kernel
+        for group in (f"{mount}/{name}" for name in kernel.names(mount)):
+            if kernel.exists(f"{group}/cpuset.cpus") and (
+                kernel.read(f"{group}/cpuset.cpus")
+                or kernel.read(f"{group}/cpuset.mems")
+                or "cpuset" in kernel.read(f"{group}/cgroup.subtree_control").split()
+            ):
+                return
+        kernel.write(f"{mount}/cgroup.subtree_control", "-cpuset")
 
     def _remove_group(self, path: str, members: str) -> None:
         parent = path.rpartition("/")[0]
@@ -157,10 +189,19 @@ def _lines(objects: list[Step]) -> bytes:
     return "".join(f"{json.dumps(each)}\n" for each in objects).encode()
 
 
+def _affinities(noted: list[list[int]]) -> dict[tuple[int, int], frozenset[int]]:
+    return {(number, started): frozenset(cpus) for number, started, *cpus in noted}
+
+
 def _is_step(step: Step) -> bool:
     fields: dict[str, dict[str, type]] = {
         "write": {"path": str, "text": str},
         "group": {"path": str, "members": str},
         "schedule": {"thread": int, "name": str, "to": list},
+        "cpusets": {"path": str},
+        "pinning": {"cpu": int, "threads": list},
     }
-    return all(isinstance(step[key], kind) for key, kind in fields[step["undo"]].items())
+    return all(isinstance(step[key], kind) for key, kind in fields[step["undo"]].items()) and all(
+        len(thread) > 2 and all(type(each) is int for each in thread)
+        for thread in step.get("threads", ())
+    )

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 
 ROOT_VARIABLE = "WIRETICK_SYSTEM_ROOT"
@@ -25,7 +25,7 @@ class Kernel:
         """List a folder, which may be absent."""
         try:
             return sorted(entry.name for entry in (self.root / path).iterdir())
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
             return []
 
     def read(self, path: str) -> str:
@@ -52,20 +52,50 @@ class Kernel:
         return os.sched_getscheduler(thread), os.sched_getparam(thread).sched_priority
 
     def schedule(self, thread: int, policy: int, priority: int) -> None:
-        # Below another root the same number may be another thread, which is not ours to touch.
-        name = f"proc/{thread}/comm"
-        if self.read(name) != Kernel(Path("/")).read(name):
-            raise ProcessLookupError(errno.ESRCH, f"/{name} is not the thread below {self.root}")
+        self._check_same(thread)
         os.sched_setscheduler(thread, policy, os.sched_param(priority))
 
-    def other_cpus(self, cpu: int) -> set[int]:
-        """Return the CPUs that remain for all but the master."""
-        online = parse_cpus(self.read("sys/devices/system/cpu/online"))
+    def threads(self) -> Iterator[int]:
+        """Yield the number of every thread."""
+        for process in filter(str.isdecimal, self.names("proc")):
+            yield from map(int, self.names(f"proc/{process}/task"))
+
+    def affinity(self, thread: int) -> set[int]:
+        return os.sched_getaffinity(thread)
+
+    def set_affinity(self, thread: int, cpus: Set[int]) -> None:
+        self._check_same(thread)
+        os.sched_setaffinity(thread, cpus)
+
+    def _check_same(self, thread: int) -> None:
+        """Below another root the same number may be another thread, which is not ours to touch."""
+        name, real = f"proc/{thread}/comm", Kernel(Path("/"))
+        if self.root != real.root and self.read(name) != real.read(name):
+            raise ProcessLookupError(errno.ESRCH, f"/{name} is not the thread below {self.root}")
+
+    def cpus(self, kind: str) -> set[int]:
+        """Return the CPUs that are `online`, `isolated` or `nohz_full`."""
+        path = f"sys/devices/system/cpu/{kind}"
+        text = self.read(path) if kind == "online" or self.exists(path) else ""
+        return parse_cpus(text.removeprefix("(null)"))  # nohz_full, if it was not asked for
+
+    def housekeeping_beside(self, cpu: int) -> set[int]:
+        """Return the CPUs that remain for all but the master, and refuse if there are none.
+
+        Linux 6.1 and 6.12 both crash when a partition takes the last CPU that is not isolated.
+        """
+        online = self.cpus("online")
         if cpu not in online:
             raise RefusedError(f"CPU {cpu} is not online")
         if len(online) < 2:
             raise RefusedError("the machine has only one CPU")
-        return online - {cpu}
+        apart = (self.cpus("isolated") | self.cpus("nohz_full")) & online
+        if not (others := online - apart - {cpu}):
+            raise RefusedError(
+                f"CPU {cpu} is the only one that isolcpus and nohz_full leave for the kernel's "
+                f"own work; set master.options.cpu to {max(apart)}"
+            )
+        return others
 
 
 def parse_cpus(text: str) -> set[int]:

@@ -26,6 +26,8 @@ class SystemOptions(BaseModel):
     """How many tasks the scheduler moves at once, with interrupts off."""
     oom_score: Annotated[StrictInt, Field(ge=-1000, le=1000)] | None = None
     """The master's `oom_score_adj`."""
+    unthrottle: StrictBool = False
+    """Switch off the throttling of real-time threads, and since Linux 6.12 the fair server."""
 
     def asked(self) -> dict[str, bool | int | str]:
         """Return the tunings that are switched on, as JSON values."""

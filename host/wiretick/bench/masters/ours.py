@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from abc import abstractmethod
 from pathlib import Path
@@ -11,9 +10,11 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from wiretick import master as programs
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
+from wiretick.bench.machine import Machine
 from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver
 from wiretick.errors import BenchError, ExitStatus, UsageError
 from wiretick.runs import files
+from wiretick.system import read_cpus
 from wiretick.units import UNIT_NS
 
 if TYPE_CHECKING:
@@ -42,10 +43,11 @@ class _OurProgram(MasterDriver):
 
     @classmethod
     def own_cpu(cls, bench: Bench) -> int | None:
-        options = bench.master.options
-        if bench.master.ssh or "C" not in options.tuning:
+        described = bench.master
+        if "C" not in described.options.tuning:
             return None
-        return max(os.sched_getaffinity(0)) if options.cpu is None else options.cpu
+        machine = Machine(described.ssh, described.ssh_options)
+        return read_cpus(machine.run, machine.root).for_master(described.options.cpu)
 
     @classmethod
     def reaches_only_probes(cls, bench: Bench) -> bool:
@@ -99,7 +101,9 @@ class _OurProgram(MasterDriver):
         self._read_status()
         (self._setting.folder / _STATUS).unlink(missing_ok=True)
         if self._status:
-            ending.status = cast("StoredStatus", self._status.model_dump(mode="json"))
+            ending.status = cast(
+                "StoredStatus", self._status.model_dump(mode="json", exclude_unset=True)
+            )
         return ending
 
     def _judge_end(self, child: Child) -> Ending:
