@@ -40,12 +40,16 @@ def measure_external(
         independent_clock=False if draft.conditions.virtual else source.independent_clock,
         resolution_ns=wire.resolution_ns,
         details=source.details,
+        clock_kind=source.clock_kind,
+        clock_note=source.clock_note,
     )
     timed = checked = None
     trust = numbering.Trust()
     if wire.grid is not None:
         validity.judge_signal(draft, wire, sync0)
-        if log is not None and records is not None:
+        if log is not None and log.is_recording:
+            draft.set("crosscheck", reason="there is no external clock to check the host's against")
+        elif log is not None and records is not None:
             from wiretick.analysis.crosscheck import crosscheck  # slow to import
 
             checked = crosscheck(draft, wire, log, records)

@@ -39,7 +39,8 @@ def judge_signal(draft: Draft, wire: Wire, sync0: str | None) -> None:
         return
     usual_ns = wire.grid.usual_interval * float(wire.source.tick_ns)
     found = f"the events are {format_ns(usual_ns)} apart"
-    may_toggle = signal.edge != "both" and signal.channel != "irq" and wire.source.kind != "pcap"
+    is_pin = wire.source.kind not in ("pcap", "frames")
+    may_toggle = signal.edge != "both" and signal.channel != "irq" and is_pin
     twice = draft.options.period_ns and abs(usual_ns / stated_ns - 2) < 0.2
     if twice and may_toggle and not signal.has_cycles and not _ever_keeps(wire, stated_ns):
         toggles, overruns = "give --edge both", "leave out --period"
@@ -96,7 +97,8 @@ def judge_events(draft: Draft, wire: Wire) -> None:
 def judge_silence(draft: Draft, wire: Wire, checked: "Checked | None") -> None:
     """Doubt a recording whose events end early, unless the master's log accounts for that."""
     summary, conditions = draft.summary, draft.conditions
-    if summary.window is None or checked is not None:
+    # The stamps of a capture's own frames end with its events, and account for nothing.
+    if summary.window is None or (checked and summary.crosscheck.paired_by != "frame"):
         return
     period_ns, silence_ns = summary.nominal_period_ns or 0, summary.trailing_silence_ns or 0
     whole = (draft.options.from_ns, draft.options.to_ns) == (None, None)

@@ -16,6 +16,8 @@ class Activity:
     """Since the last event."""
     longest_period_ns: int = 0
     """Of those measured. The silence counts, since the period that it begins is longer still."""
+    sees_sends: bool = False
+    """It sees the frames within the master's machine, so no loose wire explains a silence."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def _without_nul(text: str) -> str:
 
 _Word = Annotated[str, AfterValidator(_without_nul)]
 _Name = Annotated[_Word, Field(min_length=1)]
+_Interface = Annotated[str, Field(pattern=r"^[^\s/\x00]{1,15}$")]
 
 
 _Drivers = Mapping[str, type[Instrument] | type[MasterDriver]]
@@ -80,6 +81,13 @@ class Timestamper(_Table):
     reference: Literal["1pps", "10mhz"] | None = None
     driver: _Name | None = None
     sample_rate: str = "24MHz"
+    interface: _Interface | None = None
+    """On this machine, behind a tap. None: the master's own, on the master's machine."""
+    hardware_stamps: bool = False
+    buffer_mb: Annotated[int, Field(ge=1, le=1024)] = 64
+    """Holds the frames that wait to be recorded: 640 in each megabyte."""
+    program: _Name | None = None
+    """The path of `wiretick-capture`, on the machine that it runs on."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -100,7 +108,7 @@ class Master(_Table):
     """What is measured."""
 
     kind: Annotated[str, _one_of(MASTERS)] = "builtin"
-    interface: Annotated[str, Field(pattern=r"^[^\s/\x00]{1,15}$")] | None = None
+    interface: _Interface | None = None
     options: MasterOptions = MasterOptions()
     program: _Name | None = None
     """Our own program's path on the machine reached over ssh."""
@@ -162,6 +170,8 @@ class Bench(_Table):
     period: Duration | None = None
     """None for our master is 1 ms; for any other it is inferred."""
     duration: Duration = 10 * UNIT_NS["s"]
+    may_end_early: bool = False
+    """`duration` is only the longest. After Ctrl-C, or the master's own end, it is valid."""
     warmup: Duration = 500 * UNIT_NS["ms"]
     tolerance: Duration = 5 * UNIT_NS["us"]
     load: str = "none"
@@ -266,7 +276,7 @@ class Bench(_Table):
             raise ValueError("system: tunes the machine that runs wiretick, not master.ssh")
         traced = self.trace.period_above is not None
         if traced and (self.master_driver.responds or not self.instrument_driver.times_periods):
-            raise ValueError("trace: needs the FPGA and a cyclic master; remove it")
+            raise ValueError("trace: needs the FPGA or a capture, and a cyclic master; remove it")
         if (traced or self.load != "none") and not self.reaches_machine:
             key = "trace" if traced else "load"
             raise ValueError(f'{key}: needs the master\'s machine; add master.ssh = "user@host"')
@@ -283,7 +293,8 @@ class Bench(_Table):
         wired, driver = self.wiring.keys(), self.master_driver
         if driver.responds and not wired >= set(driver.signals):
             raise ValueError("channels: a responder needs stimulus and response")
-        if not driver.responds and wired.isdisjoint(CYCLE_SIGNALS):
+        unmarked = self.instrument_driver.has_pins and wired.isdisjoint(CYCLE_SIGNALS)
+        if not driver.responds and unmarked:
             raise ValueError("channels: nothing marks the cycle; add irq or cycle")
 
     def _check_virtual(self) -> None:

@@ -16,7 +16,7 @@ from wiretick.bench.masters import Ending, MasterDriver, Setting, master_for
 from wiretick.bench.recording import RunInProgress, derive, recording_into
 from wiretick.bench.trace import Tracer, tracing
 from wiretick.errors import BenchError, UsageError
-from wiretick.runs import Run, files
+from wiretick.runs import Run, files, open_run
 from wiretick.units import format_ns
 
 _LOOK_S = 0.1
@@ -28,12 +28,17 @@ OnProgress = Callable[[Progress], None]
 
 
 def run_bench(
-    bench: Bench, out: str | os.PathLike[str], *, progress: OnProgress | None = None
+    bench: Bench,
+    out: str | os.PathLike[str],
+    *,
+    progress: OnProgress | None = None,
+    analyse: bool = True,
 ) -> Run:
     """Measure the bench's master into a new run, with its summary and report.
 
     Raises a `WiretickError`, and leaves no folder, if the master never cycles. After that, whatever
-    goes wrong is in the run. Ctrl-C ends the recording early and sets `Run.interrupted`.
+    goes wrong is in the run. Ctrl-C ends the recording early and sets `Run.interrupted`. Without
+    `analyse`, the summary and the report are left to `Run.derive`.
     """
     progress = progress or (lambda _: None)
     if bench.virtual and not bench.master_driver.launched:
@@ -43,6 +48,8 @@ def run_bench(
     with locked(bench), catching_signals() as interruption:
         with recording_into(bench, out) as recording:
             _measure(recording, interruption, progress)
+        if not analyse:
+            return open_run(out)
         progress(Progress("analysing", 1, bench.duration))
     return derive(Path(out))
 
@@ -55,6 +62,8 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
     on_the_wire, own_cpu = driver.on_the_wire(bench), driver.own_cpu(bench)
     manifest.conditions.virtual &= on_the_wire
     driver.prepare(bench, manifest)
+    if bench.may_end_early:
+        manifest.conditions.duration_ns = None
     load_cpus: Set[int] = set()
     if own_cpu is not None and bench.load != "none":
         load_cpus = system.read_cpus(machine.run, machine.root).beside(own_cpu)
@@ -116,7 +125,10 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
         tracer.keep()
         manifest.trace = tracer.state
         manifest.files.kernel_trace = files.KERNEL_TRACE if tracer.state["period_ns"] else None
-    if interruption.asked and master.ending is None:
+    if interruption.asked and master.ending is None and bench.may_end_early:
+        # A master that was only listened to may have died before, which its frames then show.
+        ending.outcome = "finished" if driver.launched else "unknown"
+    elif interruption.asked and master.ending is None:
         manifest.interrupted = True
         measured_ns = max(master.fraction * (bench.warmup + bench.duration) - bench.warmup, 0)
         recording.doubt(
@@ -131,10 +143,16 @@ def _note_ending(recording: RunInProgress, master: MasterDriver, ending: Ending)
     manifest = recording.writer.manifest
     recording.doubt(*ending.invalid_reasons)
     manifest.conditions.warnings += tuple(ending.warnings)
-    for role, name in (("host_log", files.HOST_LOG), ("host_stats", files.HOST_STATS)):
+    written = {
+        "host_log": files.HOST_LOG,
+        "host_stats": files.HOST_STATS,
+        "hooked_frames": files.HOOKED_FRAMES,
+    }
+    for role, name in written.items():
         present = (recording.writer.path / name).exists()
         setattr(manifest.files, role, name if present else None)
-        if name in master.outputs() and not present and ending.outcome == "finished":
+        expected = name in master.outputs() and name != files.HOOKED_FRAMES
+        if expected and not present and ending.outcome == "finished":
             recording.doubt(
                 f"the master wrote no {role.replace('_', ' ')}; it is ended by SIGINT, and must "
                 "write its files even then"

@@ -4,12 +4,16 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wiretick.cli.terminal import print_text, wrap
 from wiretick.data.series import SERIES
+from wiretick.errors import ExitStatus
 from wiretick.gate.summary_paths import value_at
 from wiretick.units import counted, format_ns, format_place, format_share
+
+if TYPE_CHECKING:
+    from wiretick.runs import Run
 
 _Json = Mapping[str, Any]
 _ABSENT = "-"
@@ -36,6 +40,18 @@ def print_summary(
         [] if run is None else [f"Report: {run / 'report.html'}"],
     ]
     print_text("\n\n".join(filter(None, map("\n".join, sections))))
+
+
+def print_run(run: "Run", folder: Path, limits: Iterable[str], *, as_json: bool) -> ExitStatus:
+    """Print a new run's summary and what it fails, and return the command's exit status."""
+    from wiretick.gate.limits import judge
+
+    summary = run.summary()
+    print_summary(summary, as_json=as_json, run=folder, manifest=run.manifest)
+    verdict = judge(summary, tuple(limits))
+    for problem in verdict.problems():
+        print_text(f"wiretick: {problem}", sys.stderr)
+    return verdict.status
 
 
 def _prose(paragraphs: Iterable[str]) -> list[str]:
@@ -73,7 +89,9 @@ def _heading(summary: _Json) -> Iterator[str]:
         )
     if count := sync0.get("frames_without_pulse"):
         yield f"{counted(count, 'frame')} without a SYNC0 pulse"
-    if source["virtual"]:
+    if note := source.get("clock_note"):
+        yield note
+    elif source["virtual"]:
         yield (
             "Virtual bench: the master's jitter is real, but the external clock derives from the "
             "host's."
@@ -186,7 +204,8 @@ def _notes_on_the_bench(manifest: _Json) -> Iterator[str]:
     status = (manifest.get("master") or {}).get("status") or {}
     for name, tuning in (status.get("tunings", {}) | manifest.get("system", {})).items():
         if tuning["asked"] is not False and not tuning["granted"]:
-            yield f"tuning {name} was refused: {tuning['detail']}"
+            fate = "lost" if tuning.get("lost") else "refused"
+            yield f"tuning {name} was {fate}: {tuning['detail']}"
     trace = manifest.get("trace") or {}
     if trace.get("detail"):
         yield f"there is no kernel trace: {trace['detail']}"

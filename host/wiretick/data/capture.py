@@ -72,6 +72,8 @@ class Conditions:
     late_replies: Callable[[], Iterator[LateReplies]] | None = None
     warnings: tuple[str, ...] = ()
     """What the recording has to say that does not make it invalid."""
+    start_up_ns: int = 0
+    """How much of the recording its reader left out as the master's start-up."""
 
 
 @dataclass(frozen=True)

@@ -47,3 +47,5 @@ class HostLog:
     warnings: tuple[str, ...] = ()
     hooked: bool = False
     """The master did not write it, so its numbers are none that the frames or the pins carry."""
+    is_recording: bool = False
+    """Its send stamps are the recording's own events, so neither can check the other."""

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Int64s = NDArray[np.int64]
 Edge = Literal["rising", "falling", "both"]
+ClockKind = Literal["independent", "steered", "simulated", "host"]
+"""What an external clock is worth. `host`: there is none, and the host's stamps stand in."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,11 @@ class Source:
     warnings: tuple[str, ...] = ()
     details: Mapping[str, str | int | float | bool | None] = field(default_factory=dict)
     """Facts for the report: the board, the sample rate, a threshold that was chosen."""
+    clock_kind: ClockKind | None = None
+    clock_note: str | None = None
+    """What the clock is, and what follows from that, in a sentence or two."""
+    follows_send: bool = True
+    """False where the events are other frames than those which a master's log stamps."""
 
 
 @dataclass(frozen=True)

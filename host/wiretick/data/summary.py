@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
-from wiretick.data.recording import Edge
+from wiretick.data.recording import ClockKind, Edge
 
 SCHEMA = 1
 
@@ -288,6 +288,8 @@ class SourceSummary:
     host_clock: str | None = None
     period_inferred: bool | None = None
     details: Mapping[str, str | int | float | bool | None] = field(default_factory=dict)
+    clock_kind: ClockKind | None = None
+    clock_note: str | None = None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,12 @@ _BENCH_KEYS = (
     # Not the serial device, whose number changes when it is plugged in again.
     *("timestamper.kind", "timestamper.board", "timestamper.driver"),
 )
-_LATER_BENCH_KEYS = {"slave.drives": 0, "slave.drives_last": False}
+_LATER_BENCH_KEYS = {
+    "slave.drives": 0,
+    "slave.drives_last": False,
+    "timestamper.interface": None,
+    "timestamper.hardware_stamps": False,
+}
 """Those that an earlier release's manifest lacks, and what their absence means."""
 
 

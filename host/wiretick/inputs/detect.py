@@ -13,6 +13,7 @@ _BINARY_READERS = {
     b"\x93NUMPY": "npy",
     b"PK\x03\x04": "sigrok",
     b"WTICKLOG": "hostlog_binary",
+    b"WTICKFRM": "frame_log",
     b"<SALEAE>": "saleae",
     b"\x0a\x0d\x0d\x0a": "packets",
     b"\xa1\xb2\xc3\xd4": "packets",

@@ -43,7 +43,10 @@ class Display:
             conditions["first_cycle"] if "tag" in source.channels else None
         )
         self._clock = clock_note(
-            virtual=conditions["virtual"], independent=source.independent_clock
+            virtual=conditions["virtual"],
+            independent=source.independent_clock,
+            kind=source.clock_kind,
+            note=source.clock_note,
         )
         self._counter = 0
         self._from_ticks: int | None = None

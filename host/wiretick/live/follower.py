@@ -1,4 +1,4 @@
-"""Follows a run's stream file as it grows. The recorder never knows, and never waits for it."""
+"""Follows a run's recording as it grows. The recorder never knows, and never waits for it."""
 
 import dataclasses
 import os
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from wiretick.errors import UsageError, WiretickError
+from wiretick.inputs.file import InputFile
+from wiretick.inputs.frame_log.growing import FrameLogDecoder
 from wiretick.inputs.stream import StreamDecoder
 from wiretick.live.display import Display
 from wiretick.runs import Run, open_run
@@ -20,19 +22,24 @@ _SILENT_S = 1.0
 _CANNOT = "The run cannot be followed"
 
 
+def _followed(run: Run) -> Path | None:
+    return run.stream_path or run.frames_path
+
+
 class Follower:
     """Keeps up in `follow`, on one thread, and gives frames to any other."""
 
     def __init__(self, run: Run) -> None:
-        if run.stream_path is None and not run.recording:
+        if _followed(run) is None and not run.recording:
             raise UsageError(f"{run.path} holds no timestamper's stream; see its report.html")
         self._run = run
         self._lock = threading.Lock()
-        self._stream: tuple[BinaryIO, StreamDecoder] | None = None
+        self._stream: tuple[BinaryIO, StreamDecoder | FrameLogDecoder] | None = None
         self._display: Display | None = None
         self._read_at_s = time.monotonic()
         self._behind, self._more = False, True
         self._ending: str | None = None
+        self._instrument = "timestamper"
 
     def follow(self, stop: threading.Event) -> None:
         """Read until the run has ended, or until `stop` is set."""
@@ -40,7 +47,11 @@ class Follower:
             if (path := self._wait_for_stream(stop)) is None:
                 return
             with path.open("rb", buffering=0) as stream:
-                self._stream = stream, StreamDecoder(self._run.channel_names)
+                if path == self._run.frames_path:
+                    self._stream = stream, FrameLogDecoder(InputFile(path))
+                    self._instrument = "capture"
+                else:
+                    self._stream = stream, StreamDecoder(self._run.channel_names)
                 while self._ending is None and not stop.wait(0.001 if self._more else _POLL_S):
                     with self._lock:
                         if self._more or time.monotonic() - self._read_at_s >= _POLL_S:
@@ -51,10 +62,10 @@ class Follower:
             self._ending = f"{_CANNOT}: {error}"
 
     def _wait_for_stream(self, stop: threading.Event) -> Path | None:
-        while not ((path := self._run.stream_path) and path.exists()):
+        while not ((path := _followed(self._run)) and path.exists()):
             recording = self._run.recording
             self._run = open_run(self._run.path)
-            if not recording and not ((path := self._run.stream_path) and path.exists()):
+            if not recording and not ((path := _followed(self._run)) and path.exists()):
                 raise UsageError("it holds no timestamper's stream")
             if stop.wait(_POLL_S):
                 return None
@@ -72,6 +83,8 @@ class Follower:
             data = stream.read(min(max(unread // 8, _LEAST_BYTES), _MOST_BYTES))
             self._behind = unread > _BEHIND_BYTES
             ended = not data and not recording
+            if data and isinstance(decoder, FrameLogDecoder):  # its ticks may yield no chunk
+                self._read_at_s = time.monotonic()
             for chunk in decoder.finish(growing=True) if ended else decoder.feed(data):
                 if self._display is None and decoder.source is not None:
                     self._display = Display(decoder.source, self._run.manifest)
@@ -90,13 +103,15 @@ class Follower:
         if self._ending:
             return self._ending, ""
         if display is None:
-            return "Waiting for the timestamper.", ""
+            capturing = self._instrument == "capture"
+            return f"Waiting for the {'master to cycle' if capturing else 'timestamper'}.", ""
         if self._behind:
             return "Catching up with the recording.", ""
         if (silent_s := time.monotonic() - self._read_at_s) > _SILENT_S:
-            return f"Nothing has come from the timestamper for {silent_s:.0f} s.", "bad"
+            return f"Nothing has come from the {self._instrument} for {silent_s:.0f} s.", "bad"
         if (silent_s := display.silence_ns / 1e9) > _SILENT_S:
-            return f"The timestamper is alive, but has seen no cycle for {silent_s:.0f} s.", "bad"
+            alive = f"The {self._instrument} is alive"
+            return f"{alive}, but has seen no cycle for {silent_s:.0f} s.", "bad"
         if not display.events:
             return "Waiting for the first cycle after the warm-up.", ""
         return "Recording. These figures are provisional.", "good"

@@ -35,8 +35,20 @@ class Number:
     tone: Emphasis = ""
 
 
-def clock_note(*, virtual: bool, independent: bool | None) -> Note:
+_CLOCK_TITLES = {
+    "independent": "Independent clock",
+    "steered": "The clock is steered, and not independent",
+    "simulated": "The clock is only simulated, and not independent",
+    "host": "No external clock: these are the host's stamps",
+}
+
+
+def clock_note(
+    *, virtual: bool, independent: bool | None, kind: str | None = None, note: str | None = None
+) -> Note:
     """Say whether an external clock is independent of the master's."""
+    if kind is not None and note is not None:
+        return Note(_CLOCK_TITLES[kind], note, "good" if kind == "independent" else "warn")
     if virtual:
         body = "The master's jitter is real, but this clock derives from the host's."
         return Note("Virtual bench: the clock is not independent", body, "warn")
@@ -53,7 +65,13 @@ def clock_of(summary: Summary) -> Note:
     if summary.source.resolution_ns is None or series.best_clock(summary) == "internal":
         body = "These are the host's own stamps. Nothing was measured from outside."
         return Note("The clock is not independent", body, "warn")
-    return clock_note(virtual=summary.source.virtual, independent=summary.source.independent_clock)
+    source = summary.source
+    return clock_note(
+        virtual=source.virtual,
+        independent=source.independent_clock,
+        kind=source.clock_kind,
+        note=source.clock_note,
+    )
 
 
 def alarm_of(summary: Summary) -> str:

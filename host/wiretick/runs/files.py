@@ -7,6 +7,8 @@ from wiretick.whole_file import replacing
 
 STREAM = "stream.bin"
 ANALYSER = "analyser.vcd"
+FRAMES = "frames.bin"
+HOOKED_FRAMES = "hooked-frames.bin"
 HOST_LOG = "host.log"
 HOST_STATS = "host-stats.json"
 LATE_REPLIES = "late-replies.bin"

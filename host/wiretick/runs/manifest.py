@@ -43,6 +43,10 @@ class Files(_Part):
     host_stats: _FileName | None = None
     late_replies: _FileName | None = None
     kernel_trace: _FileName | None = None
+    frames: _FileName | None = None
+    """A frame log."""
+    hooked_frames: _FileName | None = None
+    """Another, made from the master's calls. It serves where the capture saw no cycle."""
 
 
 class StoredConditions(_Part):
@@ -150,6 +154,7 @@ class StoredInstrument(TypedDict, total=False):
     reconnections: int
     driver: str
     sample_rate_hz: int
+    interface: str
 
 
 class StoredSimulation(TypedDict, total=False):

@@ -50,6 +50,12 @@ class Run:
         return None if name is None else self.path / name
 
     @property
+    def frames_path(self) -> Path | None:
+        """The frame log, if a capture was the instrument."""
+        name = self._manifest.files.frames
+        return None if name is None else self.path / name
+
+    @property
     def channel_names(self) -> list[str | None]:
         """The signal on each of the timestamper's eight inputs, or None."""
         names = {number: name for name, number in self._manifest.channels.items()}
@@ -95,7 +101,8 @@ class Run:
             state = "is still going on" if self.recording else "was cut short: the recorder died"
             doubts.append(f"the recording {state}")
         capture = self._open_recording(options)
-        if named.host_log is not None:
+        stamped = capture.recording is None or capture.recording.source.follows_send
+        if named.host_log is not None and stamped:
             try:
                 host_log = open_host_log(self._raw(named.host_log), options)
                 capture = dataclasses.replace(capture, host_log=host_log)
@@ -120,6 +127,17 @@ class Run:
 
             stream = self._raw(named.stream)
             return Capture(open_stream(stream, self.channel_names, growing=self.recording))
+        if named.frames is not None:
+            from wiretick.inputs.frame_log import NoCycleError
+
+            try:
+                return open_input(self._raw(named.frames), options)
+            except NoCycleError:
+                if named.hooked_frames is not None:
+                    return open_input(self._raw(named.hooked_frames), options)
+                if named.host_log is None:
+                    raise
+                return Capture()
         if named.input is not None:
             return open_input(self._raw(named.input), options)
         if named.host_log is None:
@@ -133,6 +151,7 @@ class Run:
         else:
             known = stored.model_dump(include=set(StoredConditions.model_fields))
             conditions = Conditions(**known, environment=self._manifest.environment)
+            conditions = _with_what_was_read(conditions, capture.conditions)
         late = self._manifest.files.late_replies
         if late is not None and (self.path / late).is_file():
             reader = functools.partial(read_late_replies, self.path / late)
@@ -145,6 +164,13 @@ class Run:
         if not (self.path / name).is_file():
             raise InputError(f"{self.path}: its raw file {name} is missing; was the run pruned?")
         return self.path / name
+
+
+def _with_what_was_read(known: Conditions, read: Conditions) -> Conditions:
+    """A master's frames may show how it began and ended, where the bench could not tell."""
+    outcome = read.master_outcome if known.master_outcome == "unknown" else known.master_outcome
+    duration_ns = known.duration_ns and max(known.duration_ns - read.start_up_ns, 0)
+    return dataclasses.replace(known, master_outcome=outcome, duration_ns=duration_ns)
 
 
 def open_run(path: str | os.PathLike[str]) -> Run:

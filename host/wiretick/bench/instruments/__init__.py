@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wiretick.bench.instruments.base import Instrument
+from wiretick.bench.instruments.capture import FrameCapture
 from wiretick.bench.instruments.fpga import Fpga, SimulatedFpga
 from wiretick.bench.instruments.sigrok import Analyser
 
@@ -21,6 +22,7 @@ INSTRUMENTS: dict[str, type[Instrument]] = {
     "virtual": SimulatedFpga,
     "serial": Fpga,
     "sigrok": Analyser,
+    "capture": FrameCapture,
 }
 """By the bench file's `timestamper.kind`."""
 

@@ -34,6 +34,10 @@ class Instrument(ABC):
     """`activity` gives the longest period, so it can freeze the kernel's trace."""
     first_aid: ClassVar[str] = ""
     """What the doctor adds when it does not start."""
+    has_pins: ClassVar[bool] = True
+    """It records a probe slave's pins, and so has `[channels]`."""
+    when_idle: ClassVar[str] = "`wiretick doctor` checks the wiring"
+    """What to do if it sees no cycle."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

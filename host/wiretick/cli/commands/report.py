@@ -22,6 +22,11 @@ def main(
     from wiretick.runs import files, open_run
 
     opened = open_run(run)
+    underived = opened.manifest["complete"] and not (run / files.SUMMARY).exists()
+    if underived and (out, title) == (None, None):  # as `wiretick watch --record-only` leaves it
+        opened.derive()
+        print_text(str(run / files.REPORT))
+        return ExitStatus.DONE
     out = out or run / files.REPORT
     report_format(out)
     title = run.resolve().name if title is None else title

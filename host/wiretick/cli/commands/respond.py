@@ -61,9 +61,8 @@ def main(
     def announce(status: RespondStatus) -> None:
         for name, outcome in status.tunings.items():
             if outcome.asked:
-                print_text(
-                    f"{name} {'granted' if outcome.granted else 'refused'}: {outcome.detail}"
-                )
+                fate = "granted" if outcome.granted else "lost" if outcome.lost else "refused"
+                print_text(f"{name} {fate}: {outcome.detail}")
         print("ready: answering edges; Ctrl-C ends", flush=True)
 
     status = respond(
@@ -73,6 +72,9 @@ def main(
         ready=None if as_json else announce,
     )
     if as_json:
-        print(status.model_dump_json(indent=2))
+        print(status.model_dump_json(indent=2, exclude_unset=True))
     else:
         print(f"edges answered: {status.edges:,}; lost in the kernel: {status.lost_edges:,}")
+        for name, outcome in status.tunings.items():
+            if outcome.lost:
+                print_text(f"{name} lost: {outcome.detail}")

@@ -1,13 +1,11 @@
 """`wiretick run`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from wiretick.cli.options import bench_overrides
-from wiretick.cli.terminal import print_text
 from wiretick.errors import ExitStatus
 
 _Text = str | None
@@ -48,8 +46,7 @@ def main(
     """Measure a master from outside, and check its own stamps against that."""
     from wiretick.bench import load_bench, run_bench
     from wiretick.cli.progress import showing_progress
-    from wiretick.cli.summary_text import print_summary
-    from wiretick.gate.limits import judge
+    from wiretick.cli.summary_text import print_run
 
     named = {
         "period": period,
@@ -63,9 +60,4 @@ def main(
     described = load_bench(bench, bench_overrides(settings, named), units_required=True)
     with showing_progress() as progress:
         run = run_bench(described, out, progress=progress)
-    summary = run.summary()
-    print_summary(summary, as_json=as_json, run=out, manifest=run.manifest)
-    verdict = judge(summary, described.limits)
-    for problem in verdict.problems():
-        print_text(f"wiretick: {problem}", sys.stderr)
-    return verdict.status
+    return print_run(run, out, described.limits, as_json=as_json)

@@ -12,23 +12,17 @@ from wiretick.data import (
     Edges,
     HostChunk,
     HostLog,
-    Int64s,
     Recording,
     Source,
 )
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.options import ReadOptions
 from wiretick.inputs.order import TimeOrder
-from wiretick.inputs.packets.cycles import cycles_of
+from wiretick.inputs.packets.cycles import LEAP_NS, CounterWatch, Unwrapper, cycles_of
 from wiretick.inputs.packets.frames import FrameReader
 from wiretick.inputs.packets.tasks import MIN_FRAMES, choose_task, find_tasks
 from wiretick.inputs.spool import Spool
 from wiretick.units import format_ns
-
-_WRAP_NS = 1 << 32
-"""Some slaves keep only the low 32 bits of the system time."""
-_LEAP_NS = 1_000_000_000
-"""No capture stamps a frame this late, so a slave's clock that gains so much at once has leapt."""
 
 
 def read(file: InputFile, options: ReadOptions) -> Capture:
@@ -99,7 +93,7 @@ class _TaskCycles:
     def chunks(self, name: str, clock: str) -> Iterator[Chunk]:
         what = "the slave's clock (--clock capture avoids it)" if clock == "slave" else "time"
         order = TimeOrder(self._file, "frame", what)
-        unwrapper = _Unwrapper()
+        unwrapper = Unwrapper()
         doubts: tuple[str, ...] = ()
         if self._dropped:
             doubts = (f"the capture dropped {self._dropped:,} packets",)
@@ -116,7 +110,7 @@ class _TaskCycles:
                 doubts += tuple(
                     f"the slave's clock leaps by {format_ns(int(gains_ns[row]), 3)} at frame "
                     f"{frames[row]}; --clock capture avoids it"
-                    for row in np.flatnonzero(gains_ns > _LEAP_NS)[:1]
+                    for row in np.flatnonzero(gains_ns > LEAP_NS)[:1]
                 )
             else:
                 times_ns = cycles.tap_ns if clock == "tap" else cycles.capture_ns
@@ -135,39 +129,16 @@ class _TaskCycles:
         has_returns = bool(counters.any()) and not self._returns_only
 
         def chunks() -> Iterator[HostChunk]:
-            first = highest = 0
+            first, watch = 0, CounterWatch()
             for cycles in self._cycles:
                 counter = cycles.working_counter
-                # Slaves count less until they are in OP, so only a drop is bad.
-                expected = np.maximum.accumulate(np.maximum(counter, highest))
                 receive_ns = cycles.return_tap_ns if tapped else cycles.return_capture_ns
                 yield HostChunk(
                     np.arange(first, first + len(counter)),
                     cycles.tap_ns if tapped else cycles.capture_ns,
                     receive_ns=receive_ns if has_returns else None,
-                    bad_working_counter=(counter != ABSENT) & (counter < expected),
+                    bad_working_counter=watch.dropped(counter),
                 )
-                first, highest = first + len(counter), int(expected[-1])
+                first += len(counter)
 
         return HostLog(chunks, "tap" if tapped else "capture", numbered=False, warnings=warnings)
-
-
-class _Unwrapper:
-    """Counts a 32-bit clock's wraps, with the capture's stamps to tell how long each pause was."""
-
-    def __init__(self) -> None:
-        self._offset_ns: int | None = None
-
-    def unwrapped(self, slave_ns: Int64s, capture_ns: Int64s) -> tuple[Int64s, Int64s]:
-        """Return the slave's times, and how much each has gained on the capture's clock."""
-        if not len(slave_ns):
-            return slave_ns, slave_ns
-        offsets_ns = slave_ns - capture_ns
-        before_ns = offsets_ns[0] if self._offset_ns is None else self._offset_ns
-        gains_ns = np.diff(offsets_ns, prepend=before_ns)
-        wraps_ns = (
-            np.where(slave_ns < _WRAP_NS, (_WRAP_NS // 2 - gains_ns) // _WRAP_NS, 0) * _WRAP_NS
-        )
-        added_ns = np.cumsum(wraps_ns)
-        self._offset_ns = int(offsets_ns[-1] + added_ns[-1])
-        return slave_ns + added_ns, gains_ns + wraps_ns

@@ -6,12 +6,17 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from wiretick.data import Int64s
+from wiretick.data import ABSENT, Int64s
 from wiretick.inputs import kernel
 from wiretick.inputs.packets.frames import Datagrams
 from wiretick.inputs.packets.tasks import Task
 
 Bools = NDArray[np.bool_]
+
+_WRAP_NS = 1 << 32
+"""Some slaves keep only the low 32 bits of the system time."""
+LEAP_NS = 1_000_000_000
+"""No capture stamps a frame this late, so a slave's clock that gains so much at once has leapt."""
 
 
 @dataclass(frozen=True)
@@ -30,24 +35,38 @@ class Cycles:
 
 def cycles_of(task: Task, pieces: Iterable[Datagrams]) -> Iterator[Cycles]:
     """Yield the task's cycles, whatever the pieces' sizes."""
-    folder = _Folder(*task.rhythm())
-    pairer = kernel.PacketPairer(returns_only=task.sent_by == "nothing")
-    in_flight: Int64s = np.empty((len(fields(Cycles)) - 1, 0), np.int64)
+    pairer = CyclePairer(task)
     for piece in pieces:
-        own = piece["task"] == task.key
+        yield from pairer.feed(piece)
+    yield from pairer.finish()
+
+
+class CyclePairer:
+    """Holds the last few cycles back, until their frames have had the time to return."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._folder = _Folder(*task.rhythm())
+        self._pairer = kernel.PacketPairer(returns_only=task.sent_by == "nothing")
+        self._in_flight: Int64s = np.empty((len(fields(Cycles)) - 1, 0), np.int64)
+
+    def feed(self, piece: Datagrams) -> Iterator[Cycles]:
+        own = piece["task"] == self._task.key
         rows = piece if own.all() else piece.compress(own)
-        sent = task.is_sent(rows)
-        if folder.size > 1:
+        sent = self._task.is_sent(rows)
+        if self._folder.size > 1:
             keep = ~sent
-            keep[sent] = folder.firsts(rows["capture_ns"][sent])
+            keep[sent] = self._folder.firsts(rows["capture_ns"][sent])
             rows, sent = rows.compress(keep), sent[keep]
-        columns = _paired(pairer, in_flight, rows, sent)
-        done = max(pairer.count - kernel.PACKET_MAX_IN_FLIGHT, 0)
-        in_flight = columns[:, done:]
+        columns = _paired(self._pairer, self._in_flight, rows, sent)
+        done = max(self._pairer.count - kernel.PACKET_MAX_IN_FLIGHT, 0)
+        self._in_flight = columns[:, done:]
         if done:
-            yield Cycles(pairer.clock_writes, *columns[:, :done])
-    if in_flight.size:
-        yield Cycles(pairer.clock_writes, *in_flight)
+            yield Cycles(self._pairer.clock_writes, *columns[:, :done])
+
+    def finish(self) -> Iterator[Cycles]:
+        if self._in_flight.size:
+            yield Cycles(self._pairer.clock_writes, *self._in_flight)
 
 
 def _paired(pairer: kernel.PacketPairer, in_flight: Int64s, rows: Datagrams, sent: Bools) -> Int64s:
@@ -79,3 +98,38 @@ class _Folder:
         self._last_ns, self._place = int(times_ns[-1]), int(places[-1])
         firsts: Bools = places % self.size == 0
         return firsts
+
+
+class Unwrapper:
+    """Counts a 32-bit clock's wraps, with the capture's stamps to tell how long each pause was."""
+
+    def __init__(self) -> None:
+        self._offset_ns: int | None = None
+
+    def unwrapped(self, slave_ns: Int64s, capture_ns: Int64s) -> tuple[Int64s, Int64s]:
+        """Return the slave's times, and how much each has gained on the capture's clock."""
+        if not len(slave_ns):
+            return slave_ns, slave_ns
+        offsets_ns = slave_ns - capture_ns
+        before_ns = offsets_ns[0] if self._offset_ns is None else self._offset_ns
+        gains_ns = np.diff(offsets_ns, prepend=before_ns)
+        wraps_ns = (
+            np.where(slave_ns < _WRAP_NS, (_WRAP_NS // 2 - gains_ns) // _WRAP_NS, 0) * _WRAP_NS
+        )
+        added_ns = np.cumsum(wraps_ns)
+        self._offset_ns = int(offsets_ns[-1] + added_ns[-1])
+        return slave_ns + added_ns, gains_ns + wraps_ns
+
+
+class CounterWatch:
+    """Follows a working counter. Slaves count less until they are in OP, so only a drop is bad."""
+
+    def __init__(self) -> None:
+        self._highest = 0
+
+    def dropped(self, counters: Int64s) -> Bools:
+        """Tell which of the next counters are lower than one before."""
+        expected = np.maximum.accumulate(np.maximum(counters, self._highest))
+        self._highest = int(expected[-1])
+        bad: Bools = (counters != ABSENT) & (counters < expected)
+        return bad

@@ -17,7 +17,9 @@ _SAMPLE_DATAGRAMS = 2048
 _MAX_FRAMES_PER_CYCLE = 8
 _MAX_COMPARED = 32
 _SAME_RATE = 1.25
-_COMMANDS = ("LRD", "LWR", "LRW")
+_COMMANDS = ("LRD", "LWR", "LRW", "clock")
+CLOCK_COMMAND = _COMMANDS.index("clock")
+"""In a task's key, it stands for a read of the slave's clock in a frame without process data."""
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Task:
     name: str = ""
     datagrams: int = 0
     has_slave_time: bool = False
+
+    @property
+    def reads_only_clock(self) -> bool:
+        return self.key >> 12 & 3 == CLOCK_COMMAND
 
     @property
     def sent_by(self) -> str:
@@ -63,6 +69,11 @@ class Task:
         if size > _MAX_FRAMES_PER_CYCLE or (bursts == size).sum() < 0.9 * len(bursts):
             size = 1
         return size, _median(times_ns[size:] - times_ns[:-size])
+
+    @property
+    def period_ns(self) -> int:
+        """The usual period, of a task that has one."""
+        return max(round(self.rhythm()[1]), 1)
 
     def describe(self) -> str:
         return f"{self.name} (every {format_ns(self.rhythm()[1], 3)})"
