@@ -2,6 +2,7 @@
 #ifndef FW_COE_H
 #define FW_COE_H
 
+#include "dictionary.h"
 #include "fw/state.h"
 #include "probe.h"
 
@@ -12,6 +13,7 @@ enum {
 };
 
 typedef enum fw_coe_service {
+    FW_COE_EMERGENCY = 1,
     FW_COE_SDO_REQUEST = 2,
     FW_COE_SDO_RESPONSE = 3,
     FW_COE_SDO_INFORMATION = 8,
@@ -32,12 +34,16 @@ typedef enum fw_mailbox_error {
 typedef struct fw_coe_call {
     const uint8_t *request;
     size_t request_size;
-    uint8_t *reply;    // FW_COE_CAPACITY zeros; the tests hold every reply of the dictionary to it
+    // Zeros, with room for any whole object and for the list of objects. For the probe that is
+    // FW_COE_CAPACITY; the tests hold every reply of its dictionary to it.
+    uint8_t *reply;
+    size_t capacity;   // of one message. Names are cut to it
     size_t reply_size; // left at zero, there is no reply
     fw_coe_service reply_service;
 } fw_coe_call;
 
-fw_mailbox_error fw_sdo_serve(fw_coe_call *call, fw_variables *variables, fw_al_state state);
-fw_mailbox_error fw_sdo_info_serve(fw_coe_call *call);
+fw_mailbox_error fw_sdo_serve(fw_coe_call *call, const fw_dictionary *dictionary,
+                              fw_al_state state);
+fw_mailbox_error fw_sdo_info_serve(fw_coe_call *call, const fw_dictionary *dictionary);
 
 #endif

@@ -1,4 +1,4 @@
-// The object dictionary. Its tables are generated from rig/formats/probe.toml.
+// The object dictionary. The probe's tables are generated from rig/formats/probe.toml.
 #ifndef FW_DICTIONARY_H
 #define FW_DICTIONARY_H
 
@@ -39,9 +39,9 @@ typedef struct fw_entry {
     uint8_t type;
     uint8_t write;
     uint8_t mapping;
-    uint8_t choice_count;
-    bool is_variable;
-    uint8_t offset; // in fw_variables
+    uint8_t choice_count : 7;
+    bool is_variable : 1;
+    uint16_t offset; // in the dictionary's variables
 } fw_entry;
 
 // Binds an entry to a field. It does not compile unless the field has that many bytes.
@@ -57,13 +57,24 @@ typedef struct fw_object {
     fw_object_code code;
 } fw_object;
 
+typedef struct fw_dictionary {
+    const fw_object *objects; // in order
+    size_t object_count;
+    void *variables;
+} fw_dictionary;
+
 extern const fw_object fw_objects[];
 extern const size_t fw_object_count;
 
-void fw_dictionary_set_defaults(fw_variables *variables);
+static inline fw_dictionary fw_probe_dictionary(fw_variables *variables) {
+    const fw_dictionary dictionary = {fw_objects, fw_object_count, variables};
+    return dictionary;
+}
+
+void fw_dictionary_set_defaults(const fw_dictionary *dictionary);
 
 // NULL if there is none.
-const fw_object *fw_find_object(uint16_t index);
+const fw_object *fw_find_object(const fw_dictionary *dictionary, uint16_t index);
 const fw_entry *fw_find_entry(const fw_object *object, uint8_t subindex);
 
 static inline size_t fw_entry_size(const fw_entry *entry) {
@@ -71,11 +82,12 @@ static inline size_t fw_entry_size(const fw_entry *entry) {
 }
 
 // The value of an entry that is not a string.
-uint64_t fw_entry_value(const fw_entry *entry, const fw_variables *variables);
+uint64_t fw_entry_value(const fw_entry *entry, const void *variables);
 
 // `bytes` holds fw_entry_size bytes.
-void fw_entry_read(const fw_entry *entry, const fw_variables *variables, uint8_t *bytes);
-fw_abort fw_entry_write(const fw_entry *entry, fw_variables *variables, const uint8_t *bytes);
+void fw_entry_read(const fw_entry *entry, const void *variables, uint8_t *bytes);
+fw_abort fw_entry_check_value(const fw_entry *entry, const uint8_t *bytes);
+void fw_entry_write(const fw_entry *entry, void *variables, const uint8_t *bytes);
 
 fw_abort fw_entry_check_writable(const fw_entry *entry, fw_al_state state);
 

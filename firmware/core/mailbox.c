@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "coe.h"
 #include "controller.h"
+#include "device.h"
 #include "little_endian.h"
-
-_Static_assert(PROBE_MAILBOX_SIZE == FW_MAX_ACCESS_BYTES, "a mailbox is one access");
 
 enum { LENGTH = 0, STATION = 2, CHANNEL = 4, TYPE_AND_COUNTER = 5 }; // the header
 
@@ -22,31 +20,25 @@ enum {
     COE_SERVICE_SHIFT = 12,
 };
 
-// Sets `*size` to that of the reply's data, which may be zero.
-static fw_mailbox_error serve_coe(fw_slave *slave, const uint8_t *request, size_t request_size,
-                                  uint8_t *reply, size_t *size) {
-    if (request_size < FW_COE_HEADER_BYTES) {
+static fw_mailbox_error serve_coe(fw_slave *slave, fw_coe_call *call) {
+    const uint8_t *data = &slave->request[FW_MAILBOX_HEADER_BYTES];
+    const size_t size = fw_load16(&slave->request[LENGTH]);
+    if (size < FW_COE_HEADER_BYTES) {
         return FW_MAILBOX_SIZE_TOO_SHORT;
     }
-    fw_coe_call call = {.request = request + FW_COE_HEADER_BYTES,
-                        .request_size = request_size - FW_COE_HEADER_BYTES,
-                        .reply = reply + FW_COE_HEADER_BYTES};
-    const unsigned service = fw_load16(request) >> COE_SERVICE_SHIFT;
-    fw_mailbox_error error = FW_MAILBOX_INVALID_HEADER;
-    if (service == FW_COE_SDO_REQUEST) {
-        error = fw_sdo_serve(&call, &slave->variables, slave->state);
-    } else if (service == FW_COE_SDO_INFORMATION) {
-        error = fw_sdo_info_serve(&call);
-    } else if (service > 0 && service < FW_COE_SDO_INFORMATION) {
-        error = FW_MAILBOX_SERVICE_NOT_SUPPORTED;
+    call->request = data + FW_COE_HEADER_BYTES;
+    call->request_size = size - FW_COE_HEADER_BYTES;
+    const unsigned service = fw_load16(data) >> COE_SERVICE_SHIFT;
+    if (service == FW_COE_SDO_REQUEST || service == FW_COE_SDO_INFORMATION) {
+        return slave->device->serve(slave, (fw_coe_service)service, call);
     }
-    fw_store(reply, FW_COE_HEADER_BYTES, (unsigned)call.reply_service << COE_SERVICE_SHIFT);
-    *size = call.reply_size > 0 ? FW_COE_HEADER_BYTES + call.reply_size : 0;
-    return error;
+    return service > 0 && service < FW_COE_SDO_INFORMATION ? FW_MAILBOX_SERVICE_NOT_SUPPORTED
+                                                           : FW_MAILBOX_INVALID_HEADER;
 }
 
-static fw_mailbox_error check_header(const uint8_t *request) {
-    if (fw_load16(&request[LENGTH]) > PROBE_MAILBOX_SIZE - FW_MAILBOX_HEADER_BYTES) {
+static fw_mailbox_error check_header(const fw_slave *slave) {
+    const uint8_t *request = slave->request;
+    if (fw_load16(&request[LENGTH]) > slave->device->requests.size - FW_MAILBOX_HEADER_BYTES) {
         return FW_MAILBOX_INVALID_SIZE;
     }
     if (request[CHANNEL] & CHANNEL_MASK) {
@@ -58,41 +50,59 @@ static fw_mailbox_error check_header(const uint8_t *request) {
     return FW_MAILBOX_OK;
 }
 
-static void answer(fw_slave *slave, const uint8_t *request) {
-    fw_mailbox *mailbox = &slave->mailbox;
-    uint8_t *data = &mailbox->reply[FW_MAILBOX_HEADER_BYTES];
-    memset(mailbox->reply, 0, sizeof mailbox->reply);
-    size_t size = 0;
+static fw_coe_call begin_reply(fw_slave *slave) {
+    const size_t size = slave->device->replies.size;
+    const size_t headers = FW_MAILBOX_HEADER_BYTES + FW_COE_HEADER_BYTES;
+    memset(slave->reply, 0, size);
+    return (fw_coe_call){.reply = &slave->reply[headers], .capacity = size - headers};
+}
+
+static void finish_reply(fw_slave *slave, const fw_coe_call *call, fw_mailbox_error error) {
+    uint8_t *data = &slave->reply[FW_MAILBOX_HEADER_BYTES];
+    size_t size = FW_COE_HEADER_BYTES + call->reply_size;
     unsigned type = TYPE_COE;
-    fw_mailbox_error error = check_header(request);
-    if (error == FW_MAILBOX_OK) {
-        error = serve_coe(slave, &request[FW_MAILBOX_HEADER_BYTES], fw_load16(&request[LENGTH]),
-                          data, &size);
-    }
     if (error != FW_MAILBOX_OK) {
         type = TYPE_ERROR;
         size = ERROR_BYTES;
         fw_store(&data[0], 2, ERROR_SERVICE);
         fw_store(&data[2], 2, error);
+    } else if (call->reply_size > 0) {
+        fw_store(data, FW_COE_HEADER_BYTES, (unsigned)call->reply_service << COE_SERVICE_SHIFT);
+    } else {
+        return;
     }
-    if (size > 0) {
-        mailbox->reply_counter = (uint8_t)(mailbox->reply_counter % LAST_COUNTER + 1);
-        fw_store(&mailbox->reply[LENGTH], 2, size);
-        memcpy(&mailbox->reply[STATION], &request[STATION], 2);
-        mailbox->reply[TYPE_AND_COUNTER] =
-            (uint8_t)(type | (unsigned)mailbox->reply_counter << COUNTER_SHIFT);
-        mailbox->reply_state = FW_REPLY_WAITING;
-    }
+    fw_mailbox *mailbox = &slave->mailbox;
+    mailbox->reply_counter = (uint8_t)(mailbox->reply_counter % LAST_COUNTER + 1);
+    fw_store(&slave->reply[LENGTH], 2, size);
+    slave->reply[TYPE_AND_COUNTER] =
+        (uint8_t)(type | (unsigned)mailbox->reply_counter << COUNTER_SHIFT);
+    mailbox->reply_state = FW_REPLY_WAITING;
+}
+
+static void answer(fw_slave *slave) {
+    fw_coe_call call = begin_reply(slave);
+    memcpy(&slave->reply[STATION], &slave->request[STATION], 2);
+    const fw_mailbox_error error = check_header(slave);
+    finish_reply(slave, &call, error == FW_MAILBOX_OK ? serve_coe(slave, &call) : error);
+}
+
+static void announce(fw_slave *slave) {
+    fw_coe_call call = begin_reply(slave);
+    slave->device->announce(slave, &call);
+    finish_reply(slave, &call, FW_MAILBOX_OK);
+}
+
+static void post(fw_slave *slave, const uint8_t *reply) {
+    fw_write(slave, slave->device->replies.address, reply, slave->device->replies.size);
 }
 
 // A master that lost the frame with its request sends it again, under the same counter.
 static void take_request(fw_slave *slave) {
-    uint8_t request[PROBE_MAILBOX_SIZE];
-    fw_read(slave, PROBE_MAILBOX_OUT_ADDRESS, request, sizeof request);
-    const uint8_t counter = request[TYPE_AND_COUNTER] >> COUNTER_SHIFT & LAST_COUNTER;
+    fw_read(slave, slave->device->requests.address, slave->request, slave->device->requests.size);
+    const uint8_t counter = slave->request[TYPE_AND_COUNTER] >> COUNTER_SHIFT & LAST_COUNTER;
     if (counter == 0 || counter != slave->mailbox.request_counter) {
         slave->mailbox.request_counter = counter;
-        answer(slave, request);
+        answer(slave);
     }
 }
 
@@ -104,7 +114,7 @@ static void note_delivery(fw_slave *slave) {
     }
     mailbox->repeat_posted = false;
     if (is_posted) {
-        memcpy(mailbox->delivered, mailbox->reply, sizeof mailbox->delivered);
+        memcpy(slave->delivered, slave->reply, slave->device->replies.size);
         mailbox->has_delivered = true;
         mailbox->reply_state = FW_REPLY_NONE;
     }
@@ -115,9 +125,11 @@ void fw_mailbox_poll(fw_slave *slave, bool request_waits) {
     note_delivery(slave);
     if (request_waits && mailbox->reply_state == FW_REPLY_NONE) {
         take_request(slave);
+    } else if (slave->device->announce && mailbox->reply_state == FW_REPLY_NONE) {
+        announce(slave);
     }
     if (mailbox->reply_state == FW_REPLY_WAITING && !mailbox->repeat_posted) {
-        fw_write(slave, PROBE_MAILBOX_IN_ADDRESS, mailbox->reply, PROBE_MAILBOX_SIZE);
+        post(slave, slave->reply);
         mailbox->reply_state = FW_REPLY_POSTED;
     }
 }
@@ -134,7 +146,7 @@ void fw_mailbox_serve_repeat(fw_slave *slave, const fw_sm_settings *replies) {
             fw_sm_set_locked(slave, FW_SM_REPLIES, false);
             mailbox->reply_state = FW_REPLY_WAITING;
         }
-        fw_write(slave, PROBE_MAILBOX_IN_ADDRESS, mailbox->delivered, PROBE_MAILBOX_SIZE);
+        post(slave, slave->delivered);
         mailbox->repeat_posted = true;
     }
     fw_sm_acknowledge_repeat(slave, FW_SM_REPLIES, replies->repeat_request);

@@ -130,6 +130,10 @@ fw_status_code fw_process_poll(fw_slave *slave, bool outputs_wait, uint64_t now_
         count_silent_periods(slave);
     }
     slave->process.outputs_since_poll = false;
+    return fw_process_supervise(slave, now_ns);
+}
+
+fw_status_code fw_process_supervise(fw_slave *slave, uint64_t now_ns) {
     if (slave->state != FW_OP) {
         return FW_NO_ERROR;
     }
@@ -144,6 +148,21 @@ void fw_process_make_safe(fw_slave *slave) {
     slave->variables.echo = 0;
     slave->shared.next_echo = false;
     drive_echo(slave);
+}
+
+fw_status_code fw_process_check(const fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]) {
+    const fw_sm_layout outputs = {PROBE_OUTPUTS_ADDRESS, PROBE_OUTPUTS_SIZE, PROBE_OUTPUTS_CONTROL};
+    const fw_sm_layout inputs = {PROBE_INPUTS_ADDRESS, PROBE_INPUTS_SIZE, PROBE_INPUTS_CONTROL};
+    if (slave->variables.rx_pdo_count == 0) {
+        return FW_INVALID_OUTPUT_MAPPING; // a probe without outputs would see no cycles
+    }
+    if (!fw_sm_is_set_as(&settings[FW_SM_OUTPUTS], outputs)) {
+        return FW_INVALID_OUTPUT_CONFIGURATION;
+    }
+    const bool are_inputs_valid = slave->variables.tx_pdo_count == 0
+                                      ? !settings[FW_SM_INPUTS].enabled
+                                      : fw_sm_is_set_as(&settings[FW_SM_INPUTS], inputs);
+    return are_inputs_valid ? FW_NO_ERROR : FW_INVALID_INPUT_CONFIGURATION;
 }
 
 void fw_process_start(fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]) {

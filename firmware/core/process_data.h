@@ -5,6 +5,9 @@
 #include "fw/state.h"
 #include "sync_managers.h"
 
+// Whether the master has set the SyncManagers of the outputs and the inputs as their PDOs need.
+fw_status_code fw_process_check(const fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]);
+
 void fw_process_start(fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]);
 void fw_process_stop(fw_slave *slave);
 
@@ -17,5 +20,8 @@ void fw_process_exchange(fw_slave *slave);
 
 // For SAFE-OP and OP. `outputs_wait` is FW_EVENT_OUTPUTS. Returns a reason to leave OP, if any.
 fw_status_code fw_process_poll(fw_slave *slave, bool outputs_wait, uint64_t now_ns);
+
+// The part of that which holds for any device: the watchdog, and the sync error counter.
+fw_status_code fw_process_supervise(fw_slave *slave, uint64_t now_ns);
 
 #endif

@@ -1,5 +1,5 @@
-// SDO upload and download (ETG.1000.6, 5.6.2). Every object fits one message, so no transfer is
-// ever segmented.
+// SDO upload and download (ETG.1000.6, 5.6.2). Every object of the probe fits one message, so no
+// transfer is segmented here.
 #include <string.h>
 
 #include "coe.h"
@@ -31,8 +31,9 @@ typedef struct {
     bool is_complete;
 } selection;
 
-static fw_abort select_entries(const uint8_t *request, selection *chosen) {
-    const fw_object *object = fw_find_object(fw_load16(&request[INDEX]));
+static fw_abort select_entries(const fw_dictionary *dictionary, const uint8_t *request,
+                               selection *chosen) {
+    const fw_object *object = fw_find_object(dictionary, fw_load16(&request[INDEX]));
     if (!object) {
         return FW_ABORT_NO_OBJECT;
     }
@@ -57,21 +58,20 @@ static size_t width_of(const selection *chosen, const fw_entry *entry) {
     return chosen->is_complete && entry->subindex == 0 ? PADDED_COUNT_BYTES : fw_entry_size(entry);
 }
 
-static uint64_t count_of(const fw_object *object, const fw_variables *variables) {
+static uint64_t count_of(const fw_object *object, const void *variables) {
     return fw_entry_value(&object->entries[0], variables);
 }
 
 // A complete access ends where subindex 0 says that the object does.
-static bool includes(const selection *chosen, const fw_entry *entry,
-                     const fw_variables *variables) {
-    return entry < chosen->end &&
-           (!chosen->is_complete || entry->subindex <= count_of(chosen->object, variables));
+static bool includes(const selection *chosen, const fw_entry *entry, uint64_t count) {
+    return entry < chosen->end && (!chosen->is_complete || entry->subindex <= count);
 }
 
-static void upload(fw_coe_call *call, const selection *chosen, const fw_variables *variables) {
+static void upload(fw_coe_call *call, const selection *chosen, const void *variables) {
     uint8_t *reply = call->reply;
+    const uint64_t count = count_of(chosen->object, variables);
     size_t size = 0;
-    for (const fw_entry *entry = chosen->first; includes(chosen, entry, variables); entry++) {
+    for (const fw_entry *entry = chosen->first; includes(chosen, entry, count); entry++) {
         fw_entry_read(entry, variables, &reply[DATA + size]);
         size += width_of(chosen, entry);
     }
@@ -85,8 +85,7 @@ static void upload(fw_coe_call *call, const selection *chosen, const fw_variable
     }
 }
 
-static fw_abort check_writable(const selection *chosen, const fw_variables *variables,
-                               fw_al_state state) {
+static fw_abort check_writable(const selection *chosen, const void *variables, fw_al_state state) {
     fw_abort verdict = FW_ABORT_READ_ONLY; // a complete access passes over what is read-only
     for (const fw_entry *entry = chosen->first; entry < chosen->end; entry++) {
         const fw_abort code = fw_entry_check_writable(entry, state);
@@ -95,7 +94,7 @@ static fw_abort check_writable(const selection *chosen, const fw_variables *vari
         }
         verdict = code == FW_ABORT_NONE ? code : verdict;
     }
-    const bool is_list_in_use = chosen->object->code == FW_OBJECT_ARRAY &&
+    const bool is_list_in_use = chosen->object->entries[0].write != FW_WRITE_NEVER &&
                                 chosen->first->subindex > 0 &&
                                 count_of(chosen->object, variables) > 0;
     return verdict == FW_ABORT_NONE && is_list_in_use && !chosen->is_complete
@@ -103,29 +102,35 @@ static fw_abort check_writable(const selection *chosen, const fw_variables *vari
                : verdict;
 }
 
-// All of the entries change, or none.
-static fw_abort write_entries(const selection *chosen, fw_variables *variables, const uint8_t *data,
+// All of the entries change, or none. A complete access that sets subindex 0 ends where it says.
+static fw_abort write_entries(const selection *chosen, void *variables, const uint8_t *data,
                               size_t size) {
-    fw_variables draft = *variables;
-    size_t used = 0;
-    for (const fw_entry *entry = chosen->first; includes(chosen, entry, &draft); entry++) {
-        const size_t width = width_of(chosen, entry);
-        if (size - used < width) {
-            return FW_ABORT_TOO_SHORT;
-        }
-        if (entry->write != FW_WRITE_NEVER) {
-            const fw_abort code = fw_entry_write(entry, &draft, &data[used]);
-            if (code != FW_ABORT_NONE) {
-                return code;
+    const bool sets_count =
+        chosen->first->subindex == 0 && chosen->first->write != FW_WRITE_NEVER && size > 0;
+    const uint64_t count = sets_count ? data[0] : count_of(chosen->object, variables);
+    for (unsigned is_checked = 0; is_checked <= 1; is_checked++) {
+        size_t used = 0;
+        for (const fw_entry *entry = chosen->first; includes(chosen, entry, count); entry++) {
+            const size_t width = width_of(chosen, entry);
+            if (size - used < width) {
+                return FW_ABORT_TOO_SHORT;
             }
+            if (entry->write != FW_WRITE_NEVER) {
+                const fw_abort code = fw_entry_check_value(entry, &data[used]);
+                if (code != FW_ABORT_NONE) {
+                    return code;
+                }
+                if (is_checked) {
+                    fw_entry_write(entry, variables, &data[used]);
+                }
+            }
+            used += width;
         }
-        used += width;
     }
-    *variables = draft;
     return FW_ABORT_NONE;
 }
 
-static fw_abort download(const fw_coe_call *call, const selection *chosen, fw_variables *variables,
+static fw_abort download(const fw_coe_call *call, const selection *chosen, void *variables,
                          fw_al_state state) {
     const fw_abort code = check_writable(chosen, variables, state);
     if (code != FW_ABORT_NONE) {
@@ -150,7 +155,8 @@ static fw_abort download(const fw_coe_call *call, const selection *chosen, fw_va
     return size > carried ? FW_ABORT_LENGTH_MISMATCH : write_entries(chosen, variables, data, size);
 }
 
-fw_mailbox_error fw_sdo_serve(fw_coe_call *call, fw_variables *variables, fw_al_state state) {
+fw_mailbox_error fw_sdo_serve(fw_coe_call *call, const fw_dictionary *dictionary,
+                              fw_al_state state) {
     if (call->request_size < DATA) {
         return FW_MAILBOX_SIZE_TOO_SHORT;
     }
@@ -165,12 +171,12 @@ fw_mailbox_error fw_sdo_serve(fw_coe_call *call, fw_variables *variables, fw_al_
     selection chosen = {0};
     fw_abort code = FW_ABORT_UNKNOWN_COMMAND;
     if (specifier == UPLOAD || specifier == DOWNLOAD_REQUEST) {
-        code = select_entries(call->request, &chosen);
+        code = select_entries(dictionary, call->request, &chosen);
     }
     if (code == FW_ABORT_NONE && specifier == UPLOAD) {
-        upload(call, &chosen, variables);
+        upload(call, &chosen, dictionary->variables);
     } else if (code == FW_ABORT_NONE) {
-        code = download(call, &chosen, variables, state);
+        code = download(call, &chosen, dictionary->variables, state);
         call->reply[COMMAND] = DOWNLOAD_RESPONSE | (chosen.is_complete ? COMPLETE_ACCESS : 0);
     }
     if (code != FW_ABORT_NONE) {

@@ -18,7 +18,7 @@ static void append(fw_coe_call *call, size_t size, uint64_t value) {
 }
 
 static void append_name(fw_coe_call *call, const char *name) {
-    for (; *name && call->reply_size < FW_COE_CAPACITY; name++) {
+    for (; *name && call->reply_size < call->capacity; name++) {
         append(call, 1, (uint8_t)*name);
     }
 }
@@ -29,30 +29,30 @@ static const fw_entry *last_entry(const fw_object *object) {
 
 static bool is_on_list(const fw_object *object, unsigned list) {
     const uint8_t mapping = last_entry(object)->mapping;
-    return list == LIST_ALL || (list == LIST_RX_MAPPABLE && mapping == FW_MAPS_TO_RX) ||
-           (list == LIST_TX_MAPPABLE && mapping == FW_MAPS_TO_TX);
+    return list == LIST_ALL || (list == LIST_RX_MAPPABLE && mapping & FW_MAPS_TO_RX) ||
+           (list == LIST_TX_MAPPABLE && mapping & FW_MAPS_TO_TX);
 }
 
-static size_t length_of(unsigned list) {
+static size_t length_of(const fw_dictionary *dictionary, unsigned list) {
     size_t length = 0;
-    for (size_t i = 0; i < fw_object_count; i++) {
-        length += is_on_list(&fw_objects[i], list);
+    for (size_t i = 0; i < dictionary->object_count; i++) {
+        length += is_on_list(&dictionary->objects[i], list);
     }
     return length;
 }
 
-static fw_abort describe_list(fw_coe_call *call) {
+static fw_abort describe_list(fw_coe_call *call, const fw_dictionary *dictionary) {
     const unsigned list = fw_load16(&call->request[INDEX]);
     if (list > LIST_SETTINGS) {
         return FW_ABORT_UNSUPPORTED_ACCESS;
     }
     append(call, 2, list);
     for (unsigned each = LIST_ALL; list == LIST_LENGTHS && each <= LIST_SETTINGS; each++) {
-        append(call, 2, length_of(each));
+        append(call, 2, length_of(dictionary, each));
     }
-    for (size_t i = 0; i < fw_object_count; i++) {
-        if (is_on_list(&fw_objects[i], list)) {
-            append(call, 2, fw_objects[i].index);
+    for (size_t i = 0; i < dictionary->object_count; i++) {
+        if (is_on_list(&dictionary->objects[i], list)) {
+            append(call, 2, dictionary->objects[i].index);
         }
     }
     return FW_ABORT_NONE;
@@ -84,21 +84,21 @@ static fw_abort describe_entry(fw_coe_call *call, const fw_object *object) {
     return FW_ABORT_NONE;
 }
 
-static fw_abort describe(fw_coe_call *call, unsigned opcode) {
+static fw_abort describe(fw_coe_call *call, const fw_dictionary *dictionary, unsigned opcode) {
     if (opcode == GET_LIST) {
-        return describe_list(call);
+        return describe_list(call, dictionary);
     }
     if (opcode != GET_OBJECT && opcode != GET_ENTRY) {
         return FW_ABORT_UNKNOWN_COMMAND;
     }
-    const fw_object *object = fw_find_object(fw_load16(&call->request[INDEX]));
+    const fw_object *object = fw_find_object(dictionary, fw_load16(&call->request[INDEX]));
     if (!object) {
         return FW_ABORT_NO_OBJECT;
     }
     return opcode == GET_OBJECT ? describe_object(call, object) : describe_entry(call, object);
 }
 
-fw_mailbox_error fw_sdo_info_serve(fw_coe_call *call) {
+fw_mailbox_error fw_sdo_info_serve(fw_coe_call *call, const fw_dictionary *dictionary) {
     if (call->request_size < SUBINDEX) {
         return FW_MAILBOX_SIZE_TOO_SHORT;
     }
@@ -108,7 +108,7 @@ fw_mailbox_error fw_sdo_info_serve(fw_coe_call *call) {
     }
     call->reply_service = FW_COE_SDO_INFORMATION;
     append(call, HEADER_BYTES, opcode + 1);
-    const fw_abort code = describe(call, opcode);
+    const fw_abort code = describe(call, dictionary, opcode);
     if (code != FW_ABORT_NONE) {
         call->reply[OPCODE] = INFO_ERROR;
         append(call, 4, code);

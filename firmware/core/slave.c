@@ -1,7 +1,7 @@
 #include "fw/slave.h"
 
 #include "controller.h"
-#include "dictionary.h"
+#include "device.h"
 #include "mailbox.h"
 #include "process_data.h"
 #include "state_machine.h"
@@ -10,9 +10,36 @@
 // How often to look for what raises no event: a reset of the controller, and changes to SYNC0.
 enum { CHECK_INTERVAL_NS = 50000000 };
 
+_Static_assert(PROBE_MAILBOX_SIZE == FW_MAX_ACCESS_BYTES, "a mailbox is one access");
+
+static fw_mailbox_error serve_probe(fw_slave *slave, fw_coe_service service, fw_coe_call *call) {
+    const fw_dictionary dictionary = fw_probe_dictionary(&slave->variables);
+    return service == FW_COE_SDO_REQUEST ? fw_sdo_serve(call, &dictionary, slave->state)
+                                         : fw_sdo_info_serve(call, &dictionary);
+}
+
+static const fw_device PROBE = {
+    .requests = {PROBE_MAILBOX_OUT_ADDRESS, PROBE_MAILBOX_SIZE, PROBE_MAILBOX_OUT_CONTROL},
+    .replies = {PROBE_MAILBOX_IN_ADDRESS, PROBE_MAILBOX_SIZE, PROBE_MAILBOX_IN_CONTROL},
+    .check = fw_process_check,
+    .start = fw_process_start,
+    .make_safe = fw_process_make_safe,
+    .poll = fw_process_poll,
+    .serve = serve_probe,
+};
+
+void fw_init_device(fw_slave *slave, const fw_device *device, uint8_t *mailboxes,
+                    const fw_driver *driver, const fw_port *port) {
+    *slave = (fw_slave){.port = *port, .driver = driver, .state = FW_INIT, .device = device};
+    slave->request = mailboxes;
+    slave->reply = slave->request + device->requests.size;
+    slave->delivered = slave->reply + device->replies.size;
+}
+
 void fw_init(fw_slave *slave, const fw_driver *driver, const fw_port *port) {
-    *slave = (fw_slave){.port = *port, .driver = driver, .state = FW_INIT};
-    fw_dictionary_set_defaults(&slave->variables);
+    fw_init_device(slave, &PROBE, slave->probe_mailboxes, driver, port);
+    const fw_dictionary dictionary = fw_probe_dictionary(&slave->variables);
+    fw_dictionary_set_defaults(&dictionary);
     port->set_cycle(port->context, false);
     port->set_echo(port->context, false);
 }
@@ -76,7 +103,7 @@ static void serve(fw_slave *slave, uint64_t now_ns) {
         fw_state_on_activation(slave);
     }
     if (slave->state >= FW_SAFEOP) {
-        leave_op_on(slave, fw_process_poll(slave, events & FW_EVENT_OUTPUTS, now_ns));
+        leave_op_on(slave, slave->device->poll(slave, events & FW_EVENT_OUTPUTS, now_ns));
     }
     if (slave->state >= FW_SAFEOP && check_is_due) {
         leave_op_on(slave, fw_sync_check(slave));

@@ -1,6 +1,7 @@
 #include "state_machine.h"
 
 #include "controller.h"
+#include "device.h"
 #include "mailbox.h"
 #include "process_data.h"
 #include "sync.h"
@@ -18,7 +19,7 @@ static void report(fw_slave *slave, fw_status_code code) {
 static void descend(fw_slave *slave, fw_al_state target) {
     if (slave->state == FW_OP && target < FW_OP) {
         slave->state = FW_SAFEOP;
-        fw_process_make_safe(slave);
+        slave->device->make_safe(slave);
     }
     if (slave->state == FW_SAFEOP && target < FW_SAFEOP) {
         slave->state = FW_PREOP;
@@ -36,8 +37,15 @@ void fw_state_fall(fw_slave *slave, fw_al_state state, fw_status_code code) {
     report(slave, code);
 }
 
+static fw_status_code check_mailbox(const fw_slave *slave,
+                                    const fw_sm_settings settings[FW_SM_COUNT]) {
+    const bool is_valid = fw_sm_is_set_as(&settings[FW_SM_REQUESTS], slave->device->requests) &&
+                          fw_sm_is_set_as(&settings[FW_SM_REPLIES], slave->device->replies);
+    return is_valid ? FW_NO_ERROR : FW_INVALID_MAILBOX_CONFIGURATION;
+}
+
 static fw_status_code enter_preop(fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]) {
-    const fw_status_code code = fw_sm_check_mailbox(settings);
+    const fw_status_code code = check_mailbox(slave, settings);
     if (code == FW_NO_ERROR) {
         fw_mailbox_start(slave, &settings[FW_SM_REPLIES]);
     }
@@ -45,12 +53,12 @@ static fw_status_code enter_preop(fw_slave *slave, const fw_sm_settings settings
 }
 
 static fw_status_code enter_safeop(fw_slave *slave, const fw_sm_settings settings[FW_SM_COUNT]) {
-    fw_status_code code = fw_sm_check_process_data(settings, &slave->variables);
+    fw_status_code code = slave->device->check(slave, settings);
     if (code == FW_NO_ERROR) {
         code = fw_sync_start(slave);
     }
     if (code == FW_NO_ERROR) {
-        fw_process_start(slave, settings);
+        slave->device->start(slave, settings);
     }
     return code;
 }
@@ -67,14 +75,14 @@ static fw_status_code follow_settings(fw_slave *slave, fw_sm_settings settings[F
     if (slave->state == FW_INIT) {
         return FW_NO_ERROR;
     }
-    fw_status_code code = fw_sm_check_mailbox(settings);
+    fw_status_code code = check_mailbox(slave, settings);
     if (code != FW_NO_ERROR) {
         descend(slave, FW_INIT);
         return code;
     }
     fw_mailbox_serve_repeat(slave, &settings[FW_SM_REPLIES]);
     if (slave->state >= FW_SAFEOP) {
-        code = fw_sm_check_process_data(settings, &slave->variables);
+        code = slave->device->check(slave, settings);
     }
     if (code != FW_NO_ERROR) {
         descend(slave, FW_PREOP);

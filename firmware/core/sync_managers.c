@@ -2,13 +2,13 @@
 
 #include "controller.h"
 #include "little_endian.h"
-#include "probe.h"
 
 // One SyncManager's registers (ET1100 data sheet, section II, 0x0800:0x0807).
 enum { ADDRESS = 0, SIZE = 2, CONTROL = 4, STATUS = 5, ACTIVATE = 6, PDI_CONTROL = 7, STRIDE = 8 };
 
 enum {
     CONTROL_MODE_AND_DIRECTION = 0x0F,
+    CONTROL_MASTER_WRITES = 0x04,
     CONTROL_PDI_EVENT = 0x20,
     CONTROL_WATCHDOG = 0x40,
     STATUS_FULL = 0x08,
@@ -42,42 +42,11 @@ void fw_sm_read(fw_slave *slave, fw_sm_settings settings[FW_SM_COUNT]) {
     }
 }
 
-static bool is_set_as(const fw_sm_settings *sm, unsigned address, unsigned size, unsigned control) {
-    return sm->enabled && sm->address == address && sm->size == size &&
-           ((sm->control ^ control) & CONTROL_MODE_AND_DIRECTION) == 0;
-}
-
-// Without its event, the firmware would never learn that the master has written.
-static bool gives_event(const fw_sm_settings *sm) {
-    return sm->control & CONTROL_PDI_EVENT;
-}
-
-fw_status_code fw_sm_check_mailbox(const fw_sm_settings settings[FW_SM_COUNT]) {
-    const bool is_valid = gives_event(&settings[FW_SM_REQUESTS]) &&
-                          is_set_as(&settings[FW_SM_REQUESTS], PROBE_MAILBOX_OUT_ADDRESS,
-                                    PROBE_MAILBOX_SIZE, PROBE_MAILBOX_OUT_CONTROL) &&
-                          is_set_as(&settings[FW_SM_REPLIES], PROBE_MAILBOX_IN_ADDRESS,
-                                    PROBE_MAILBOX_SIZE, PROBE_MAILBOX_IN_CONTROL);
-    return is_valid ? FW_NO_ERROR : FW_INVALID_MAILBOX_CONFIGURATION;
-}
-
-fw_status_code fw_sm_check_process_data(const fw_sm_settings settings[FW_SM_COUNT],
-                                        const fw_variables *variables) {
-    const fw_sm_settings *outputs = &settings[FW_SM_OUTPUTS];
-    const fw_sm_settings *inputs = &settings[FW_SM_INPUTS];
-    if (variables->rx_pdo_count == 0) {
-        return FW_INVALID_OUTPUT_MAPPING; // a probe without outputs would see no cycles
-    }
-    if (!gives_event(outputs) ||
-        !is_set_as(outputs, PROBE_OUTPUTS_ADDRESS, PROBE_OUTPUTS_SIZE, PROBE_OUTPUTS_CONTROL)) {
-        return FW_INVALID_OUTPUT_CONFIGURATION;
-    }
-    if (variables->tx_pdo_count == 0) {
-        return inputs->enabled ? FW_INVALID_INPUT_CONFIGURATION : FW_NO_ERROR;
-    }
-    return is_set_as(inputs, PROBE_INPUTS_ADDRESS, PROBE_INPUTS_SIZE, PROBE_INPUTS_CONTROL)
-               ? FW_NO_ERROR
-               : FW_INVALID_INPUT_CONFIGURATION;
+// Without the event of what the master writes, the firmware would never learn that it has.
+bool fw_sm_is_set_as(const fw_sm_settings *sm, fw_sm_layout layout) {
+    return sm->enabled && sm->address == layout.address && sm->size == layout.size &&
+           ((sm->control ^ layout.control) & CONTROL_MODE_AND_DIRECTION) == 0 &&
+           (sm->control & CONTROL_PDI_EVENT || !(sm->control & CONTROL_MASTER_WRITES));
 }
 
 static void set_pdi_control_bit(fw_slave *slave, fw_sm_index index, unsigned bit, bool level) {

@@ -13,6 +13,12 @@ typedef enum fw_sm_index {
     FW_SM_COUNT,
 } fw_sm_index;
 
+typedef struct fw_sm_layout {
+    uint16_t address;
+    uint16_t size;
+    uint8_t control;
+} fw_sm_layout;
+
 typedef struct fw_sm_settings {
     uint16_t address;
     uint16_t size;
@@ -26,9 +32,7 @@ typedef struct fw_sm_settings {
 // Also clears FW_EVENT_SM_ACTIVATION.
 void fw_sm_read(fw_slave *slave, fw_sm_settings settings[FW_SM_COUNT]);
 
-fw_status_code fw_sm_check_mailbox(const fw_sm_settings settings[FW_SM_COUNT]);
-fw_status_code fw_sm_check_process_data(const fw_sm_settings settings[FW_SM_COUNT],
-                                        const fw_variables *variables);
+bool fw_sm_is_set_as(const fw_sm_settings *sm, fw_sm_layout layout);
 
 // Locking empties a SyncManager and shuts the master out of its memory.
 void fw_sm_set_locked(fw_slave *slave, fw_sm_index index, bool locked);

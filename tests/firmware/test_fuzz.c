@@ -42,20 +42,23 @@ static void assert_choices_hold(const fw_variables *variables) {
 static void test_coe_services_stay_within_their_messages(void **state) {
     (void)state;
     fw_variables variables = {0};
-    fw_dictionary_set_defaults(&variables);
+    const fw_dictionary dictionary = fw_probe_dictionary(&variables);
+    fw_dictionary_set_defaults(&dictionary);
     unsigned downloads = 0;
     for (unsigned i = rounds(200000); i > 0; i--) {
         const bool is_information = random_below(4) == 0;
         const size_t size = 1 + random_below(random_below(2) ? 14 : FW_COE_CAPACITY);
         uint8_t *request = malloc(size);
         random_service(request, size, is_information);
-        fw_coe_call call = {
-            .request = request, .request_size = size, .reply = calloc(FW_COE_CAPACITY, 1)};
+        fw_coe_call call = {.request = request,
+                            .request_size = size,
+                            .reply = calloc(FW_COE_CAPACITY, 1),
+                            .capacity = FW_COE_CAPACITY};
         uint8_t before[sizeof variables];
         memcpy(before, &variables, sizeof before);
         const fw_mailbox_error error =
-            is_information ? fw_sdo_info_serve(&call)
-                           : fw_sdo_serve(&call, &variables, random_below(4) ? FW_PREOP : FW_OP);
+            is_information ? fw_sdo_info_serve(&call, &dictionary)
+                           : fw_sdo_serve(&call, &dictionary, random_below(4) ? FW_PREOP : FW_OP);
         const bool is_download = !error && !is_information && (call.reply[0] & 0xE0) == 0x60;
         downloads += is_download;
         if (!is_download) {

@@ -1,4 +1,5 @@
-// The probe slave's firmware core. It has no globals and no heap: the caller owns each fw_slave.
+// The probe slave's firmware core. It has no globals and no heap: the caller owns each fw_slave,
+// and does not move it.
 //
 // fw_on_interrupt and fw_on_sync0 run in interrupts, and may interrupt anything else here.
 // fw_exchange and fw_poll use SPI and must run in one thread, never inside each other.

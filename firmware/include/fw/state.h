@@ -80,8 +80,6 @@ typedef enum fw_reply_state {
 } fw_reply_state;
 
 typedef struct fw_mailbox {
-    uint8_t reply[FW_MAX_ACCESS_BYTES];
-    uint8_t delivered[FW_MAX_ACCESS_BYTES]; // the last reply read, kept for a repeat request
     fw_reply_state reply_state;
     uint8_t request_counter;
     uint8_t reply_counter;
@@ -102,6 +100,11 @@ typedef struct fw_slave {
     fw_sync sync;
     fw_mailbox mailbox;
     fw_variables variables;
+    const struct fw_device *device;
+    uint8_t *request;
+    uint8_t *reply;
+    uint8_t *delivered; // the last reply read, kept for a repeat request
+    uint8_t probe_mailboxes[3 * FW_MAX_ACCESS_BYTES];
 } fw_slave;
 
 #endif
