@@ -33,6 +33,14 @@ void set(Options &options, const std::string &name, const std::string &value) {
         options.probes = std::stoi(value);
     } else if (name == "--wired-probe") {
         options.wired_probe = std::stoi(value);
+    } else if (name == "--drives") {
+        options.drives = std::stoi(value);
+    } else if (name == "--drives-last") {
+        options.drives_last = value == "1";
+    } else if (name == "--drive-eeprom") {
+        options.drive_eeprom = value;
+    } else if (name == "--sync-error-limit") {
+        options.sync_error_limit = static_cast<std::uint16_t>(std::stoi(value));
     } else if (name == "--eeprom") {
         options.eeproms.push_back(value);
     } else if (name == "--topology") {

@@ -7,6 +7,7 @@
 #include "slave_sim.h"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct Options {
 
     int probes = 1;
     int wired_probe = 0;
+    int drives = 0;
+    bool drives_last = false; // after the probes. Terminals come after both
+    std::string drive_eeprom; // empty for our own drive's
+    std::optional<std::uint16_t> sync_error_limit;
     std::vector<std::string> eeproms;
     slave_sim_topology topology = SLAVE_SIM_CHAIN;
     std::uint64_t seed = 1;

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <iterator>
 #include <optional>
-#include <random>
 #include <stdexcept>
 
 namespace wiretick {
@@ -83,6 +82,15 @@ std::optional<std::uint32_t> logical_outputs(const slave_sim *network, int slave
     return std::nullopt;
 }
 
+int count_slaves(const Options &options) {
+    return options.probes + options.drives + static_cast<int>(options.eeproms.size());
+}
+
+template <typename Board> Board *find(const std::vector<std::unique_ptr<Board>> &all, int index) {
+    const auto place = static_cast<std::size_t>(index);
+    return place < all.size() ? all[place].get() : nullptr;
+}
+
 } // namespace
 
 bool carries_process_data(const Frame &frame) {
@@ -93,50 +101,87 @@ bool carries_process_data(const Frame &frame) {
 }
 
 Segment::Segment(const Options &options, Pins *pins)
-    : network_(slave_sim_create(), slave_sim_destroy), wired_(options.wired_probe) {
+    : network_(slave_sim_create(), slave_sim_destroy),
+      first_probe_(options.drives_last ? 0 : options.drives),
+      first_drive_(options.drives_last ? options.probes : 0),
+      wired_(options.probes > 0 ? options.wired_probe : -1) {
     if (!network_) {
         throw std::bad_alloc();
     }
     std::mt19937_64 random(options.seed);
-    const int count = options.probes + static_cast<int>(options.eeproms.size());
-    for (int index = 0; index < count; index++) {
-        const bool probe = index < options.probes;
-        const std::string name =
-            probe ? "probe" : options.eeproms[static_cast<std::size_t>(index - options.probes)];
-        const std::vector<std::uint8_t> image =
-            probe ? std::vector(std::begin(probe_sii_et1100), std::end(probe_sii_et1100))
-                  : read_eeprom(name);
-        slave_sim_config config{};
-        config.eeprom = image.data();
-        config.eeprom_size = image.size();
-        config.has_processor = probe;
-        config.wire_delay_ns = cable_ns;
-        config.clock_origin_ns = static_cast<std::int64_t>(random() % second_ns);
-        config.clock_offset_ppm =
-            crystal_tolerance_ppm * (static_cast<double>(random() % 2001) / 1000 - 1);
-        slave_sim_place(&config, options.topology, index, count);
-        slave_sim_error error = slave_sim_add(network(), &config);
-        if (error != SLAVE_SIM_OK) {
-            throw std::invalid_argument(name + ": " + slave_sim_error_text(error));
-        }
-        if (probe) {
-            boards_.push_back(std::make_unique<ProbeBoard>(
-                network(), index, index == wired_ ? pins : nullptr, random()));
-        }
-    }
-    if (boards_.empty()) {
-        wired_ = -1;
+    for (int index = 0; index < count_slaves(options); index++) {
+        add(options, index, pins, random);
     }
     slave_sim_on_pin(
         network(),
-        [](void *self, int slave, slave_sim_pin pin, bool level, std::int64_t time_ns) {
-            const auto &boards = static_cast<Segment *>(self)->boards_;
-            if (static_cast<std::size_t>(slave) < boards.size()) {
-                boards[static_cast<std::size_t>(slave)]->on_pin(pin, level, time_ns);
+        [](void *context, int slave, slave_sim_pin pin, bool level, std::int64_t time_ns) {
+            const Segment &self = *static_cast<Segment *>(context);
+            if (ProbeBoard *board = find(self.boards_, slave - self.first_probe_)) {
+                board->on_pin(pin, level, time_ns);
+            } else if (Drive *drive = find(self.drives_, slave - self.first_drive_)) {
+                drive->on_pin(pin, level, time_ns);
             }
         },
         this);
     advance(0);
+}
+
+void Segment::add(const Options &options, int index, Pins *pins, std::mt19937_64 &random) {
+    const int terminal = index - options.probes - options.drives;
+    const bool is_probe = index >= first_probe_ && index < first_probe_ + options.probes;
+    const bool is_drive = !is_probe && terminal < 0;
+    std::string path = is_drive ? options.drive_eeprom : "";
+    if (terminal >= 0) {
+        path = options.eeproms[static_cast<std::size_t>(terminal)];
+    }
+    Bytes image(std::begin(probe_sii_et1100), std::end(probe_sii_et1100));
+    if (!path.empty()) {
+        image = read_eeprom(path);
+    } else if (is_drive) {
+        image = own_drive_image(static_cast<std::uint32_t>(drives_.size() + 1));
+    }
+    slave_sim_config config{};
+    config.eeprom = image.data();
+    config.eeprom_size = image.size();
+    config.has_processor = terminal < 0;
+    config.wire_delay_ns = cable_ns;
+    config.clock_origin_ns = static_cast<std::int64_t>(random() % second_ns);
+    config.clock_offset_ppm =
+        crystal_tolerance_ppm * (static_cast<double>(random() % 2001) / 1000 - 1);
+    slave_sim_place(&config, options.topology, index, count_slaves(options));
+    const slave_sim_error error = slave_sim_add(network(), &config);
+    if (error != SLAVE_SIM_OK) {
+        throw std::invalid_argument(path + ": " + slave_sim_error_text(error));
+    }
+    if (is_probe) {
+        Pins *wires = index - first_probe_ == wired_ ? pins : nullptr;
+        boards_.push_back(std::make_unique<ProbeBoard>(network(), index, wires, random()));
+    } else if (is_drive) {
+        try {
+            drives_.push_back(std::make_unique<Drive>(network(), index, describe_drive(image)));
+        } catch (const std::invalid_argument &reason) {
+            throw std::invalid_argument(path + ": cannot be a drive's image: " + reason.what());
+        }
+        if (options.sync_error_limit) {
+            drives_.back()->set_sync_error_limit(*options.sync_error_limit);
+        }
+    }
+}
+
+void Segment::run_drives(std::int64_t time_ns) {
+    slave_sim_commit(network());
+    for (const auto &drive : drives_) {
+        drive->run_until(time_ns);
+    }
+}
+
+void Segment::drop_out(int slave, std::int64_t time_ns) {
+    run_drives(time_ns);
+    if (Drive *drive = find(drives_, slave - first_drive_)) {
+        drive->drop_out();
+    } else {
+        slave_sim_drop_out_of_op(network(), slave, time_ns);
+    }
 }
 
 bool Segment::answer(Frame &frame) {
@@ -149,6 +194,7 @@ bool Segment::answer(Frame &frame) {
     const std::int64_t end_ns =
         start_ns + (static_cast<std::int64_t>(frame.size) + preamble_and_fcs_bytes) * byte_ns;
     wire_free_ns_ = end_ns + gap_bytes * byte_ns;
+    run_drives(start_ns); // the frame reads what they latched at SYNC0
     // Any other frame may ask for what a board's last poll did, so no board may still owe one.
     if (boards_.size() > 1 && !carries_process_data(frame)) {
         advance(start_ns);
@@ -161,6 +207,7 @@ bool Segment::answer(Frame &frame) {
 }
 
 void Segment::advance(std::int64_t time_ns) {
+    run_drives(time_ns);
     slave_sim_advance(network(), time_ns);
     for (std::size_t index = 0; index < boards_.size(); index++) {
         if (static_cast<int>(index) == wired_) {
@@ -172,7 +219,8 @@ void Segment::advance(std::int64_t time_ns) {
 }
 
 std::uint32_t Segment::cycle_in(const Frame &frame) const {
-    const auto outputs = wired_ < 0 ? std::nullopt : logical_outputs(network(), wired_);
+    const auto outputs =
+        wired_ < 0 ? std::nullopt : logical_outputs(network(), first_probe_ + wired_);
     if (!outputs) {
         return 0;
     }

@@ -1,7 +1,8 @@
-// The EtherCAT segment: the modelled slave controllers, with firmware behind each probe.
+// The EtherCAT segment: the modelled slave controllers, with firmware behind each probe and drive.
 #ifndef WIRETICK_SEGMENT_HPP
 #define WIRETICK_SEGMENT_HPP
 
+#include "drive/drive.hpp"
 #include "frame_link.hpp"
 #include "options.hpp"
 #include "pins.hpp"
@@ -9,6 +10,7 @@
 #include "slave_sim.h"
 
 #include <memory>
+#include <random>
 #include <vector>
 
 namespace wiretick {
@@ -28,6 +30,9 @@ public:
     // Runs timers and firmware. No frame that left the master before `time_ns` may be waiting.
     void advance(std::int64_t time_ns);
 
+    // Makes the slave at this position leave OP.
+    void drop_out(int slave, std::int64_t time_ns);
+
     // The counter that this frame writes to the wired probe; 0 if it writes none.
     [[nodiscard]] std::uint32_t cycle_in(const Frame &frame) const;
 
@@ -39,9 +44,15 @@ public:
     [[nodiscard]] slave_sim *network() const { return network_.get(); }
 
 private:
+    void add(const Options &options, int index, Pins *pins, std::mt19937_64 &random);
+    void run_drives(std::int64_t time_ns);
+
     std::unique_ptr<slave_sim, decltype(&slave_sim_destroy)> network_;
     std::vector<std::unique_ptr<ProbeBoard>> boards_;
-    int wired_;
+    std::vector<std::unique_ptr<Drive>> drives_;
+    int first_probe_; // positions on the bus
+    int first_drive_;
+    int wired_; // among the probes
     std::int64_t wire_free_ns_ = 0;
 };
 

@@ -102,7 +102,7 @@ void Server::pass(Frame &frame) {
                                 frame.time_ns);
             break;
         case FaultKind::drop_out:
-            slave_sim_drop_out_of_op(network, fault.slave, frame.time_ns);
+            segment_.drop_out(fault.slave, frame.time_ns);
             break;
         default:
             if (instrument_) {
@@ -176,7 +176,7 @@ std::int64_t Server::send_due_replies() {
 
 // Ends early for another frame.
 void Server::give_way() {
-    if (options_.probes >= many_boards && !options_.simulated_time) {
+    if (options_.probes + options_.drives >= many_boards && !options_.simulated_time) {
         pollfd link{link_.descriptor(), POLLIN, 0};
         const timespec timeout{0, way_ns};
         ppoll(&link, 1, &timeout, nullptr);

@@ -38,7 +38,10 @@ def serve_slaves(
     if interface == "lo":
         raise UsageError("on lo a master would hear its own frames; use one end of a veth pair")
     if out is not None and bench.slave.count == 0:
-        raise UsageError("--out records a probe slave's pins, and there is none; add --slaves 1")
+        raise UsageError(
+            "--out records a probe slave's pins, and there is none; add --slaves 1, "
+            "or leave out --out and measure with `wiretick watch` on the master's interface"
+        )
     bench = _for_serving(bench)
     for fault in bench.faults:
         _check_fault(fault, bench, recorded=out is not None)

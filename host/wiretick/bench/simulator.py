@@ -79,16 +79,20 @@ def simulate(
     nanoseconds since the capture began. The same frames then always give the same measurement.
     """
     serial_port = scratch / "timestamper"
-    model = bench.simulation
+    model, slaves = bench.simulation, bench.slave
     settings: list[tuple[str, object]] = [
         ("link-fd" if isinstance(link, int) else "iface", link),
         ("simulated-time", int(simulated_time)),
         ("pace", int(model.pace)),
         ("priority", model.priority),
-        ("probes", bench.slave.count),
-        ("wired-probe", bench.slave.probe),
-        *(("eeprom", bench.resolve(image)) for image in bench.slave.eeprom),
-        ("topology", bench.slave.topology),
+        ("probes", slaves.count),
+        ("wired-probe", slaves.probe),
+        ("drives", slaves.drives),
+        ("drives-last", int(slaves.drives_last)),
+        ("drive-eeprom", slaves.drive_eeprom and bench.resolve(slaves.drive_eeprom)),
+        ("sync-error-limit", slaves.drive_sync_error_limit),
+        *(("eeprom", bench.resolve(image)) for image in slaves.eeprom),
+        ("topology", slaves.topology),
         ("seed", model.seed),
         ("serial-port", serial_port if with_timestamper else None),
         ("late-replies", late_replies),

@@ -19,11 +19,11 @@ _Texts = list[str] | None
 def main(
     iface: Annotated[str, Option(metavar="IF", help="The interface, such as one end of a veth.")],
     slaves: Annotated[
-        int | None, Option(metavar="N", help="How many probe slaves. [1; 0 with --eeprom]")
+        int | None, Option(metavar="N", help="How many probe slaves. [1; 0 with only --eeprom]")
     ] = None,
     eeprom: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Add a terminal with this SII image, after any probes."),
+        Option(metavar="FILE", help="Add a terminal with this SII image, after all others."),
     ] = None,
     more_eeproms: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
     topology: Annotated[_Text, Option(metavar="chain|tree|star", help="[chain]")] = None,
@@ -51,6 +51,17 @@ def main(
     settings: Annotated[
         _Texts, Option("--set", metavar="KEY=VALUE", help="Any other key of a bench file.")
     ] = None,
+    drives: Annotated[
+        int | None,
+        Option(metavar="N", help="How many CiA 402 servo drives come before the probes."),
+    ] = None,
+    drive_eeprom: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The SII image that gives the drives their identity and PDOs."),
+    ] = None,
+    drives_last: Annotated[
+        bool, Option("--drives-last", help="Put the drives after the probes.")
+    ] = False,
 ) -> ExitStatus:
     """Serve virtual slaves to any master, until SIGINT or SIGTERM."""
     from wiretick.bench import load_bench, serve_slaves
@@ -65,7 +76,10 @@ def main(
     images = [*(eeprom or ()), *(more_eeproms or ())]
     named = {
         "master.kind": "watched",
-        "slave.count": 0 if images and slaves is None else slaves,
+        "slave.count": 0 if images and slaves is None and not drives else slaves,
+        "slave.drives": drives,
+        "slave.drives_last": drives_last or None,
+        "slave.drive_eeprom": drive_eeprom,
         "slave.eeprom": images,
         "slave.topology": topology,
         "simulation.pace": pace,
