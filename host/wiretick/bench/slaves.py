@@ -55,7 +55,9 @@ class Slave(Table):
             if not self.drives and getattr(self, key) is not Slave.model_fields[key].default:
                 raise ValueError(f"{key} is for drives, and there are none; set drives")
         if not 1 <= self.total <= MAX_SLAVES:
-            raise ValueError(f"has {self.total} slaves; set count and drives so that there are 1 to 256")
+            raise ValueError(
+                f"has {self.total} slaves; set count and drives so that there are 1 to 256"
+            )
         if self.probe >= max(self.count, 1):
             raise ValueError(f"probe is {self.probe}, but they count from 0 to {self.count - 1}")
         return self
