@@ -1,4 +1,4 @@
-"""Both ways to install, each into a clean environment outside the checkout."""
+"""Each way to install, into a clean environment outside the checkout."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,10 +19,9 @@ def call(*command, **options):
     return result.stdout
 
 
-@pytest.fixture
-def source(tmp_path):
+def copy_source(folder):
     """A repository of the files as they are now, with nothing that was built."""
-    copy = tmp_path / "source"
+    copy = folder / "source"
     listed = call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in listed.split("\0"):
         if (ROOT / name).is_file():
@@ -33,6 +33,11 @@ def source(tmp_path):
     return copy
 
 
+@pytest.fixture
+def source(tmp_path):
+    return copy_source(tmp_path)
+
+
 def users_environment(*, with_verilator):
     """None of the checkout's own tools, except perhaps its Verilator."""
     hidden = [ROOT / ".venv/bin", Path(sys.executable).parent]
@@ -41,13 +46,19 @@ def users_environment(*, with_verilator):
     return os.environ | {"PATH": os.pathsep.join(path)}
 
 
+def install(requirement, source, environment):
+    """Returns the installed command, and all that pip and the build said."""
+    venv = source.parent / "venv"
+    call(sys.executable, "-m", "venv", venv)
+    pip = [venv / "bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt"]
+    call(*pip, "--log", venv / "pip.log", requirement, env=environment)
+    shutil.rmtree(source)
+    return venv / "bin/wiretick", (venv / "pip.log").read_text()
+
+
 def install_and_run(requirement, source, environment):
     folder = source.parent
-    call(sys.executable, "-m", "venv", folder / "venv")
-    pip = [folder / "venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt"]
-    call(*pip, requirement, env=environment)
-    shutil.rmtree(source)
-    wiretick = folder / "venv/bin/wiretick"
+    wiretick, _ = install(requirement, source, environment)
     call(wiretick, "run", "--duration", "500ms", "--out", "run", cwd=folder, env=environment)
 
     summary = json.loads((folder / "run/summary.json").read_text())
@@ -67,3 +78,65 @@ def test_install_from_git_runs_to_a_report(source):
     environment = users_environment(with_verilator=False)
     environment["XDG_CACHE_HOME"] = str(source.parent / "cache")  # so SOEM is fetched afresh
     install_and_run(f"git+file://{source}", source, environment)
+
+
+@pytest.fixture(scope="module")
+def light(tmp_path_factory):
+    """A light install, on a machine where each tool that it must not need fails and leaves word."""
+    folder = tmp_path_factory.mktemp("light")
+    (folder / "bin").mkdir()
+    for tool in ("verilator", "perl", "c++", "g++", "x86_64-linux-gnu-g++", "clang++"):
+        (folder / "bin" / tool).write_text(f"#!/bin/sh\necho {tool} >>{folder}/called\nexit 1\n")
+        (folder / "bin" / tool).chmod(0o755)
+    environment = users_environment(with_verilator=False) | {"WIRETICK_LIGHT": "1"}
+    environment["PATH"] = f"{folder / 'bin'}{os.pathsep}{environment['PATH']}"
+    source = copy_source(folder)
+    wiretick, said = install(source, source, environment)
+    yield SimpleNamespace(wiretick=wiretick, said=said, called=folder / "called")
+    shutil.rmtree(folder / "venv")
+
+
+def test_light_install_asks_for_no_verilator_soem_perl_or_cpp(light):
+    assert not light.called.exists(), light.called.read_text()
+    assert "scikit-build-core" in light.said  # the log has the build's requirements,
+    assert "libwiretick_analysis.so" in light.said  # and its steps
+    assert "verilator" not in light.said.lower()
+    assert "soem" not in light.said.lower()
+
+
+def test_light_install_analyses_reports_and_checks(light, tmp_path):
+    times_s = [cycle / 1000 for cycle in range(2000) if cycle != 700]
+    rows = "".join(f"{time_s:.6f},1\n{time_s + 1e-4:.6f},0\n" for time_s in times_s)
+    (tmp_path / "pin.csv").write_text(f"Time [s],Channel 0\n-0.0005,0\n{rows}")
+
+    said = call(light.wiretick, "analyze", "pin.csv", "--json", "--out", "run", cwd=tmp_path)
+    assert json.loads(said)["missed_cycles"] == 1
+    call(light.wiretick, "report", "run", "--out", "again.html", cwd=tmp_path)
+    assert "<canvas" in (tmp_path / "again.html").read_text()
+    call(light.wiretick, "check", "run", "--limit", "missed_cycles<=1", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "part"),
+    [
+        ("run --out run", "the virtual bench"),
+        ("slave --iface absent0 --out run", "the virtual bench"),
+        ("run --set master.options.bus=false --out run", "wiretick's own master"),
+    ],
+)
+def test_light_install_says_what_it_lacks_and_how_to_get_it(light, tmp_path, arguments, part):
+    command = [light.wiretick, *arguments.split()]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=tmp_path)
+    said = " ".join(result.stderr.split())
+    assert result.returncode == 2
+    assert f"this needs {part}" in said
+    assert "`pip install .`" in said
+    assert not (tmp_path / "run").exists()
+
+
+def test_light_install_takes_no_guess_at_another_word():
+    ask = "import wiretick_backend; wiretick_backend.get_requires_for_build_wheel()"
+    environment = os.environ | {"WIRETICK_LIGHT": "no", "PYTHONPATH": str(ROOT / "tools/backend")}
+    command = [sys.executable, "-c", ask]
+    result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=ROOT)
+    assert "WIRETICK_LIGHT is 'no'; set it to 1" in result.stderr

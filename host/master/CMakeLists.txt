@@ -1,5 +1,3 @@
-include(Soem.cmake)
-
 function(master_part target)
   target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}/host/master")
   target_compile_definitions(${target} PUBLIC _GNU_SOURCE)
@@ -10,6 +8,22 @@ endfunction()
 add_library(master_runtime STATIC runtime/arguments.c runtime/lifetime.c runtime/status_file.c
                                   runtime/timebase.c runtime/tunings.c)
 master_part(master_runtime)
+
+add_executable(wiretick-respond respond/lines.c respond/main.c)
+master_part(wiretick-respond)
+target_link_libraries(wiretick-respond PRIVATE master_runtime)
+target_link_options(wiretick-respond PRIVATE -Wl,-z,now)
+wiretick_install(wiretick-respond)
+
+add_library(wiretick_control SHARED control/client.c)
+master_part(wiretick_control)
+wiretick_install(wiretick_control)
+install(FILES control/wiretick_control.h DESTINATION wiretick/_native)
+
+if(NOT WIRETICK_MASTER)
+  return()
+endif()
+include(Soem.cmake)
 
 # The tests link these to a simulated clock and simulated slaves.
 add_library(master_cycle OBJECT bus/exchange.c control/cache.c cycle/dc_lock.c cycle/loop.c
@@ -36,14 +50,3 @@ target_link_libraries(wiretick-master PRIVATE -Wl,--as-needed m)
 # `-z now`: no symbol is looked up for the first time inside the loop.
 target_link_options(wiretick-master PRIVATE -Wl,--wrap=ecx_srconfirm -Wl,-z,now)
 wiretick_install(wiretick-master)
-
-add_executable(wiretick-respond respond/lines.c respond/main.c)
-master_part(wiretick-respond)
-target_link_libraries(wiretick-respond PRIVATE master_runtime)
-target_link_options(wiretick-respond PRIVATE -Wl,-z,now)
-wiretick_install(wiretick-respond)
-
-add_library(wiretick_control SHARED control/client.c)
-master_part(wiretick_control)
-wiretick_install(wiretick_control)
-install(FILES control/wiretick_control.h DESTINATION wiretick/_native)

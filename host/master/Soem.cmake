@@ -2,7 +2,7 @@
 # the pinned source. It is static, because the master has the linker wrap one of its functions.
 set(WIRETICK_SOEM "$ENV{WIRETICK_SOEM}" CACHE PATH "SOEM 2: where it is installed, or a built tree")
 if(WIRETICK_SOEM)
-  set(soem_search PATHS "${WIRETICK_SOEM}" NO_DEFAULT_PATH)
+  set(soem_search PATHS "${WIRETICK_SOEM}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 endif()
 
 find_library(soem_library libsoem.a ${soem_search} PATH_SUFFIXES lib lib64 build build/default

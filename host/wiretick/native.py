@@ -8,6 +8,11 @@ from typing import Any
 
 from wiretick.errors import UsageError
 
+_NOT_IN_A_LIGHT_INSTALL = {
+    "wiretick-bench": "the virtual bench",
+    "wiretick-master": "wiretick's own master",
+}
+
 
 def _find(file_name: str) -> Path:
     # An editable install leaves the Python in the checkout and the rest in site-packages.
@@ -15,6 +20,12 @@ def _find(file_name: str) -> Path:
         path = package / "_native" / file_name
         if path.is_file():
             return path
+    if part := _NOT_IN_A_LIGHT_INSTALL.get(file_name):
+        raise UsageError(
+            f"this needs {part} ({file_name}), which a light install leaves out. To get it, run "
+            "`pip install .` in wiretick's source with WIRETICK_LIGHT unset; that needs a C++ "
+            "compiler and Perl. `wiretick watch` measures your own master without it"
+        )
     raise UsageError(
         f"this installation lacks {file_name}; install wiretick again, "
         "or run `make build` in a checkout"
