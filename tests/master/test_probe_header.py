@@ -116,7 +116,9 @@ def test_soem_example_takes_no_stranger_to_op(soem_loop, virtual_slaves, shared_
 
 def test_igh_example_gives_each_answer_to_the_cycle_that_sent_it(tmp_path, need):
     source, stand_in = PROBE / "examples/igh_loop.c", f"-I{HERE / 'igh_stand_in'}"
-    run(build(need("cc"), source, tmp_path / "igh", stand_in), tmp_path / "log", MS, 1, check=True)
+    program = build(need("cc"), source, tmp_path / "igh", stand_in)
+    # The frame of cycle 100 brings the stimulus, 101 collects it, and 102 takes the echo out.
+    assert run(program, tmp_path / "log", MS, 1, check=True).stdout == "echo in cycle 102\n"
     log = read_log(tmp_path / "log")
     assert log.header.pipelined
     assert log.cycle.tolist() == list(range(1, 1001))

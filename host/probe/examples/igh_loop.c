@@ -50,6 +50,7 @@ static int activate(void) {
 }
 
 static void run(int64_t period_ns, int64_t cycles) {
+    uint8_t level = 0;
     struct timespec deadline;
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     for (int64_t cycle = 0; cycle < cycles && !stopped;) {
@@ -72,7 +73,10 @@ static void run(int64_t period_ns, int64_t cycles) {
 
         /* IgH brings the slave up while the loop runs. The cycles count from when it takes part. */
         cycle += cycle > 0 || state.wc_state == EC_WC_COMPLETE;
+
+        /* The returned frame has replaced the whole image, so outputs are written only now. */
         EC_WRITE_U32(counter, cycle); /* its `tag` pin pairs the two records */
+        *echo = level;
         ecrt_domain_queue(domain);
         if (cycle > 0) {
             wiretick_probe_send(&probe, cycle); /* PROBE */
@@ -80,7 +84,7 @@ static void run(int64_t period_ns, int64_t cycles) {
         ecrt_master_send(master);
 
         /* Your control law goes here. This one echoes the stimulus. */
-        *echo = *stimulus & 1;
+        level = *stimulus & 1;
         wiretick_probe_done(&probe); /* PROBE, optional */
     }
 }

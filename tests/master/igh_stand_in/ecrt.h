@@ -1,14 +1,21 @@
-/* Stands in for IgH's library, which needs a kernel module, with only what the example calls. Its
- * slave answers from the 10th frame on, loses cycle 20 and miscounts cycle 30. */
+/* Stands in for IgH's library, which needs a kernel module, with only what the example calls.
+ *
+ * As there, a frame that comes back replaces the whole image, outputs included. The slave answers
+ * from the 10th frame on, loses cycle 20 and miscounts cycle 30. Its stimulus is high from cycle
+ * 100, and it prints the first cycle whose echo is high. */
 #ifndef ECRT_STAND_IN_H
 #define ECRT_STAND_IN_H
 
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
+enum { STAND_IN_ECHO = 4, STAND_IN_STIMULUS = 17, STAND_IN_SIZE = 18 };
+
 typedef struct {
-    uint8_t image[18];
+    uint8_t image[STAND_IN_SIZE], frame[STAND_IN_SIZE];
     uint32_t frames, last_counter;
+    int echoed;
 } ec_master_t, ec_domain_t, ec_slave_config_t;
 
 typedef struct {
@@ -19,10 +26,9 @@ typedef struct {
 #define ecrt_master_create_domain(master) (master)
 #define ecrt_master_slave_config(master, alias, position, vendor, product) (master)
 #define ecrt_slave_config_reg_pdo_entry(slave, index, subindex, domain, bit)                       \
-    ((index) == 0x7000 ? 4 * ((subindex) - 1) : 17)
+    ((index) == 0x7000 ? STAND_IN_ECHO * ((subindex) - 1) : STAND_IN_STIMULUS)
 #define ecrt_master_activate(master) 0
 #define ecrt_domain_data(domain) ((domain)->image)
-#define ecrt_master_receive(master) (void)(master)
 #define ecrt_domain_process(domain) (void)(domain)
 #define ecrt_domain_queue(domain) (void)(domain)
 #define ecrt_release_master(master) (void)(master)
@@ -34,7 +40,19 @@ static inline ec_master_t *ecrt_request_master(unsigned index) {
 
 static inline void ecrt_master_send(ec_master_t *own) {
     own->frames++;
-    memcpy(&own->last_counter, own->image, 4);
+    memcpy(own->frame, own->image, STAND_IN_SIZE);
+    memcpy(&own->last_counter, own->frame, 4);
+    own->frame[STAND_IN_STIMULUS] = own->last_counter >= 100;
+    if (own->frame[STAND_IN_ECHO] && !own->echoed) {
+        own->echoed = 1;
+        printf("echo in cycle %u\n", own->last_counter);
+    }
+}
+
+static inline void ecrt_master_receive(ec_master_t *own) {
+    if (own->last_counter != 20) {
+        memcpy(own->image, own->frame, STAND_IN_SIZE);
+    }
 }
 
 static inline void ecrt_domain_state(const ec_domain_t *own, ec_domain_state_t *state) {
