@@ -48,6 +48,7 @@ class Machine:
         self,
         words: Sequence[str],
         *,
+        given: IO[bytes] | None = None,
         output: IO[bytes] | None = None,
         timeout_s: float | None = 120,
     ) -> str:
@@ -56,7 +57,7 @@ class Machine:
         try:
             result = subprocess.run(
                 self.command(words),
-                stdin=subprocess.DEVNULL,
+                stdin=given or subprocess.DEVNULL,
                 stdout=output or subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 timeout=timeout_s,

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 from wiretick.bench.activity import Activity
 from wiretick.bench.child import Child
-from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver
+from wiretick.bench.machine import Machine
+from wiretick.bench.masters.base import HUNG_NS, Ending, MasterDriver, Setting
+from wiretick.bench.masters.hooks import Hooks
 from wiretick.errors import BenchError, UsageError
 from wiretick.runs import files
 from wiretick.units import UNIT_NS, format_ns
@@ -21,10 +23,23 @@ _PLACEHOLDER = re.compile(r"\{(interface|host_log|host_stats|period_ns|duration_
 
 
 class OtherMaster(MasterDriver):
-    """Someone else's master, which a command starts. Only the wire says how far it is."""
+    """Someone else's master, which a command starts. The wire says how far it is."""
 
-    keys: ClassVar[tuple[str, ...]] = ("command", "host_log", "host_stats", "locked_to_dc")
-    _gone_ns: int | None = None
+    keys: ClassVar[tuple[str, ...]] = (
+        "command",
+        "hooks",
+        "host_log",
+        "host_stats",
+        "locked_to_dc",
+        "program",
+    )
+
+    def __init__(self, setting: Setting, machine: Machine, workplace: str) -> None:
+        super().__init__(setting, machine, workplace)
+        self._gone_ns: int | None = None
+        self._hooks: Hooks | None = None
+        self._seen_by_hooks = False
+        """Only they have seen its cycles."""
 
     @classmethod
     def check(cls, bench: Bench) -> None:
@@ -35,8 +50,20 @@ class OtherMaster(MasterDriver):
 
     def launch(self) -> None:
         self._earlier = {path: self._fingerprint(path) for path in self.outputs().values()}
-        if self._bench.master.command:
-            self._spawn(self._command())
+        if not self._bench.master.command:
+            return
+        bench, command = self._bench, self._command()
+        if bench.master.hooks and files.HOST_LOG not in self.outputs():
+            self._hooks = Hooks(self._machine)
+            self._hooks.start(
+                self._place(files.HOST_LOG),
+                frames="" if bench.instrument_driver.has_pins else self._place(files.HOOKED_FRAMES),
+                interface=str(self._setting.link or ""),
+                period_ns=bench.period,
+                program=bench.master.program,
+            )
+            command = self._hooks.around(command)
+        self._spawn(command)
 
     def _command(self) -> list[str]:
         bench, link = self._bench, self._setting.link
@@ -70,18 +97,58 @@ class OtherMaster(MasterDriver):
                 found[name] = path if master.ssh else os.fspath(self._bench.resolve(path))
             elif any(f"{{{key}}}" in word for word in master.command):
                 found[name] = self._place(name)
+        if self._hooks is not None and self._hooks.has_written:
+            found |= {name: self._place(name) for name in (files.HOST_LOG, files.HOOKED_FRAMES)}
         return found
 
+    def stop(self) -> None:
+        try:
+            super().stop()
+        finally:
+            if self._hooks is not None:
+                self._hooks.stop()
+
+    def collect(self) -> Ending:
+        if (hooks := self._hooks) is None:
+            return super().collect()
+        hooks.stop()  # first, since the master's way of shutting down is not measured
+        ending = super().collect()
+        ending.warnings += hooks.warnings()
+        if self._seen_by_hooks and not hooks.account.slave_times:
+            ending.warnings.append(
+                "no frame of IgH's was captured, and the master does not read the slaves' time "
+                "with ecrt_master_reference_clock_time, so all figures are by its own clock"
+            )
+        return ending
+
+    def _with_hooks(self, seen: Activity) -> Activity:
+        """A capture cannot see the frames of IgH's own drivers. Pins that are silent are loose."""
+        if (hooks := self._hooks) is None:
+            return seen
+        hooks.look(cycling=seen.since_first_ns is not None)
+        captured = not self._bench.instrument_driver.has_pins
+        self._seen_by_hooks = captured and seen.since_first_ns is None and bool(hooks.account.igh)
+        if self._seen_by_hooks and hooks.died:
+            self.ending = Ending("unknown", None, ["the hooks' recorder died, and the run with it"])
+        return hooks.activity() if self._seen_by_hooks else seen
+
     def look(self, seen: Activity) -> None:
+        seen = self._with_hooks(seen)
         whole_ns = self._bench.warmup + self._bench.duration
         self.started = seen.since_first_ns is not None
         self.fraction = min((seen.since_first_ns or 0) / whole_ns, 1)
-        child = self._child
+        child, instrument = self._child, self._bench.instrument_driver
         if self.fraction == 1:
             self.ending = self._judge_silence(seen)
         elif child is not None and child.status is not None:
             self._judge_end(child, seen)
-        self._check_start("no cycle was seen on the wire", "`wiretick doctor` checks the wiring")
+        try:
+            self._check_start("no cycle was seen on the wire", instrument.when_idle)
+        except BenchError as error:
+            obstacles = self._hooks.obstacles() if self._hooks and not instrument.has_pins else []
+            raise BenchError(
+                ". The hooks did not reach it: ".join([str(error), *obstacles[:1]])
+            ) from None
 
     def _judge_end(self, child: Child, seen: Activity) -> None:
         # The instrument lags, so its last events are still to come.
@@ -95,10 +162,11 @@ class OtherMaster(MasterDriver):
             return
         cycled_ns = (seen.since_first_ns or 0) - seen.silence_ns
         self.ending = Ending("finished")
-        if cycled_ns < self._bench.warmup + self._bench.duration * 0.99:
+        asked_ns = 0 if self._bench.may_end_early else self._bench.duration * 0.99
+        if cycled_ns < self._bench.warmup + asked_ns:
             self.ending.invalid_reasons.append(
-                f"the master's command ended after {format_ns(cycled_ns)}, before the warm-up and "
-                "the duration were over"
+                f"the master's command ended after {format_ns(cycled_ns)}, before the warm-up "
+                + ("and the duration were over" if asked_ns else "was over")
             )
 
     def _judge_silence(self, seen: Activity) -> Ending:
@@ -107,7 +175,7 @@ class OtherMaster(MasterDriver):
             return self._ended_by_itself(child)
         if seen.silence_ns < self._patience_ns(UNIT_NS["s"]) or (child and child.status == 0):
             return Ending("finished")
-        if self._bench.virtual:  # no wire can come loose there
+        if self._bench.virtual or (seen.sees_sends and self.launched):  # no wire can come loose
             return Ending("stopped", "the master stopped sending")
         return Ending("unknown")
 
