@@ -51,15 +51,28 @@ void worst_add(struct worst *worst, const struct frame_log_frame *frame, int64_t
     }
 }
 
+static struct worst_stretch *earliest_unwritten(struct worst *worst) {
+    struct worst_stretch *found = NULL;
+    for (size_t i = 0; i < WORST_STRETCHES; i++) {
+        struct worst_stretch *stretch = &worst->stretches[i];
+        found = stretch->unwritten && (!found || stretch->middle < found->middle) ? stretch : found;
+    }
+    return found;
+}
+
 void worst_write(struct worst *worst, struct frame_log *log, bool end) {
     while (end && worst->judged < worst->added) {
         judge_next(worst);
     }
-    for (size_t i = 0; i < WORST_STRETCHES; i++) {
-        struct worst_stretch *stretch = &worst->stretches[i];
-        for (size_t at = 0; stretch->unwritten && at < stretch->count; at++) {
-            stretch->frames[at].frame.bytes = stretch->frames[at].bytes;
-            frame_log_whole(log, &stretch->frames[at].frame);
+    uint64_t written = 0; // stretches may overlap
+    for (struct worst_stretch *stretch; (stretch = earliest_unwritten(worst));) {
+        for (size_t at = 0; at < stretch->count; at++) {
+            struct worst_frame *kept = &stretch->frames[at];
+            if (kept->frame.number > written) {
+                written = kept->frame.number;
+                kept->frame.bytes = kept->bytes;
+                frame_log_whole(log, &kept->frame);
+            }
         }
         stretch->unwritten = false;
     }

@@ -13,7 +13,7 @@ sys.meta_path.insert(0, OldPaths())
 if TYPE_CHECKING:
     from wiretick.analysis import Analysis
     from wiretick.api import analyze
-    from wiretick.bench import Bench, load_bench, run_bench, serve_slaves
+    from wiretick.bench import Bench, load_bench, run_bench, serve_slaves, watch
     from wiretick.errors import BenchError, InputError, UsageError, WiretickError
     from wiretick.runs import Run, open_run
 
@@ -30,13 +30,14 @@ __all__ = [
     "open_run",
     "run_bench",
     "serve_slaves",
+    "watch",
 ]
 
 # Each is imported on first use, since start-up is most of a short command.
 _HOMES = {
     "analysis": ("Analysis",),
     "api": ("analyze",),
-    "bench": ("Bench", "load_bench", "run_bench", "serve_slaves"),
+    "bench": ("Bench", "load_bench", "run_bench", "serve_slaves", "watch"),
     "errors": ("BenchError", "InputError", "UsageError", "WiretickError"),
     "runs": ("Run", "open_run"),
 }

@@ -27,7 +27,12 @@ def test_shipped_benches_cover_each_board_instrument_and_kind_of_master():
     benches = [load_bench(path) for path in SHIPPED]
 
     assert {bench.timestamper.board for bench in benches} >= {"ulx3s", "icebreaker"}
-    assert {bench.timestamper.kind for bench in benches} == {"virtual", "serial", "sigrok"}
+    assert {bench.timestamper.kind for bench in benches} == {
+        "virtual",
+        "serial",
+        "sigrok",
+        "capture",
+    }
     assert {bench.master.kind for bench in benches} == {"builtin", "command", "watched", "respond"}
 
 

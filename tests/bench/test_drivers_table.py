@@ -104,7 +104,7 @@ def test_a_new_instrument_inherits_nothing_from_the_others(counter, more, words)
 
 
 def test_an_unknown_kind_is_told_the_known_ones():
-    with pytest.raises(UsageError, match="should be 'virtual', 'serial' or 'sigrok', not 'fpga'"):
+    with pytest.raises(UsageError, match="'sigrok' or 'capture', not 'fpga'"):
         load_bench(None, {"timestamper.kind": "fpga"})
 
 

@@ -19,6 +19,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from tests.support import frame_logs
 from tests.support import input_files as files
 
 from wiretick.analysis import Options, analyze
@@ -63,6 +64,7 @@ SEEDS = {
     "saleae-analogue": struct.pack("<8siidQQQ", b"<SALEAE>", 0, 1, 0.0, 10**6, 30, 100) + VOLTS,
     "pcap": files.pcap(PACKETS),
     "pcapng": files.pcapng(PACKETS),
+    "frame-log": frame_logs.short_log(),
     "zip": files.zipped(SESSION),
     "gzip": gzip.compress(files.npy(np.array(TIMES)), compresslevel=0, mtime=0),
     "sigrok": SESSION["metadata"],
@@ -125,6 +127,8 @@ def main(name, rounds, folder):
     for number in range(rounds):
         rng = random.Random(f"{name}{number}")
         data = damaged(seed, rng)
+        if name == "frame-log" and number % 2:  # or the checksums would stop nearly all of it
+            data = frame_logs.sealed_again(data)
         path.write_bytes(files.zipped(SESSION | {"metadata": data}) if name == "sigrok" else data)
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_A_FILE)  # which ends the process
         try:

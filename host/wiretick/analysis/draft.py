@@ -56,6 +56,8 @@ class Draft:
                 "nothing was recorded from outside" if log else "there is no log from the master",
             ),
         )
+        self.records: Stream[Records] | None = None
+        """The log's records, where the recording has given them other numbers."""
         self.log_counter: Counter[Records] | None = None
         """The log's records, if their numbers count cycles."""
         self.streams: dict[str, Any] = {}

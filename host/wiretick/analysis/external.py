@@ -7,6 +7,7 @@ from wiretick.analysis.counters import Counter
 from wiretick.analysis.counts import count_cycles, count_losses
 from wiretick.analysis.draft import Draft
 from wiretick.analysis.events import Events, require_channel
+from wiretick.analysis.frame_numbers import with_one_numbering
 from wiretick.analysis.host_figures import add_host_statistics
 from wiretick.analysis.pieces import within
 from wiretick.analysis.records import Records
@@ -47,6 +48,9 @@ def measure_external(
     trust = numbering.Trust()
     if wire.grid is not None:
         validity.judge_signal(draft, wire, sync0)
+        if log is not None and records is not None and not (log.numbered or log.hooked):
+            wire.events, records = with_one_numbering(wire.events, records)
+            draft.records = records
         if log is not None and log.is_recording:
             draft.set("crosscheck", reason="there is no external clock to check the host's against")
         elif log is not None and records is not None:

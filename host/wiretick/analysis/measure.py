@@ -23,7 +23,7 @@ def analyze(capture: Capture, options: Options | None = None) -> Analysis:
     records = open_log(draft, capture.host_log) if capture.host_log else None
     checked = measure_external(draft, capture.recording, records) if capture.recording else None
     if capture.host_log and records:
-        measure_internal(draft, capture.host_log, records, checked)
+        measure_internal(draft, capture.host_log, draft.records or records, checked)
     if capture.wakeup:
         add_histogram(draft, capture.wakeup)
     if capture.host_stats and draft.summary.crosscheck.statistics is None:

@@ -202,7 +202,8 @@ class Bench(_Table):
     @property
     def reaches_machine(self) -> bool:
         """Whether commands can be run on the master's machine."""
-        return self.master_driver.launched or self.master.ssh is not None
+        within = self.instrument_driver.is_within_master(self)
+        return within or self.master_driver.launched or self.master.ssh is not None
 
     @property
     def path(self) -> Path | None:

@@ -17,12 +17,14 @@ from wiretick.bench.recording import RunInProgress, derive, recording_into
 from wiretick.bench.trace import Tracer, tracing
 from wiretick.errors import BenchError, UsageError
 from wiretick.runs import Run, files, open_run
-from wiretick.units import format_ns
+from wiretick.units import UNIT_NS, format_ns
 
 _LOOK_S = 0.1
 _WITNESS_S = 1.0
 """How long the instrument goes on after a master has died, to record that it was alive itself."""
 _LAST_CYCLE_S = 5
+_PAUSE_NS, _GONE_NS = 100 * UNIT_NS["ms"], 3 * UNIT_NS["s"]
+"""The first is the slaves' usual watchdog. After the second, a master is not coming back."""
 
 OnProgress = Callable[[Progress], None]
 
@@ -125,11 +127,11 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
         tracer.keep()
         manifest.trace = tracer.state
         manifest.files.kernel_trace = files.KERNEL_TRACE if tracer.state["period_ns"] else None
-    if interruption.asked and master.ending is None and bench.may_end_early:
+    manifest.interrupted = interruption.asked and master.ending is None
+    if manifest.interrupted and bench.may_end_early:
         # A master that was only listened to may have died before, which its frames then show.
         ending.outcome = "finished" if driver.launched else "unknown"
-    elif interruption.asked and master.ending is None:
-        manifest.interrupted = True
+    elif manifest.interrupted:
         measured_ns = max(master.fraction * (bench.warmup + bench.duration) - bench.warmup, 0)
         recording.doubt(
             f"the run was interrupted after about {format_ns(measured_ns, 2)} "
@@ -191,6 +193,8 @@ def _follow(
             tracer.look(seen)
         tuned.look()
         master.look(seen)
+        if seen.sees_sends and not master.launched:
+            _judge_attached(recording.bench, master, seen)
         if master.started:
             recording.writer.keep()
         elif interruption.asked:
@@ -203,6 +207,15 @@ def _follow(
         else:
             progress(Progress("starting", 0, duration_ns))
         time.sleep(_LOOK_S)
+
+
+def _judge_attached(bench: Bench, master: MasterDriver, seen: Activity) -> None:
+    """Only its frames tell whether it shut down, died or stalled, so never end amid a doubt."""
+    gone = seen.silence_ns > max(_GONE_NS, 10 * (bench.period or 0))
+    if gone and (master.ending is not None or bench.may_end_early):
+        master.ending = Ending("unknown")
+    elif seen.silence_ns > max(_PAUSE_NS, 2 * (bench.period or 0)):
+        master.ending = None
 
 
 def _wait_for_last_cycle(recording: RunInProgress) -> None:

@@ -77,6 +77,22 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class WholeFrame:
+    """An Ethernet frame that a capture kept."""
+
+    number: int
+    time_ns: int
+    """Since 1970, by the host's clock."""
+    nic_ns: int
+    """By the NIC's, or 0."""
+    outgoing: bool
+    data: bytes
+    original_length: int
+    event_ticks: int | None = None
+    """The cycle event that it made, if it was timed."""
+
+
+@dataclass(frozen=True)
 class Capture:
     """The inputs of one measurement. Any of them may be missing."""
 
@@ -85,3 +101,4 @@ class Capture:
     host_stats: HostStats | None = None
     wakeup: LatencyHistogram | None = None
     conditions: Conditions = field(default_factory=Conditions)
+    whole_frames: Callable[[], list[WholeFrame]] | None = None

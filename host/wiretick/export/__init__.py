@@ -8,13 +8,13 @@ from typing import BinaryIO
 
 from wiretick.analysis import Analysis
 from wiretick.errors import UsageError
-from wiretick.export import dumps, tables
+from wiretick.export import dumps, pcapng, tables
 from wiretick.inputs.options import parse_rate
 from wiretick.whole_file import replacing
 
 __all__ = ["FORMATS", "TABLES", "check_export", "write_export"]
 
-FORMATS = (".csv", ".npy", ".vcd", ".sr")
+FORMATS = (".csv", ".npy", ".vcd", ".sr", ".pcapng")
 TABLES = ("cycles", "host", "stages", "edges")
 
 
@@ -24,6 +24,7 @@ def check_export(
     table: str | None = None,
     rate: str | None = None,
     overwrite: bool = False,
+    cycle: int | None = None,
 ) -> None:
     """Refuse what `write_export` would, before the time for an analysis is spent."""
     out = Path(path)
@@ -34,6 +35,8 @@ def check_export(
         raise UsageError(f"--table {table!r} is not one of {', '.join(TABLES)}")
     if table is not None and suffix != ".csv":
         raise UsageError("--table applies only to a .csv file")
+    if cycle is not None and suffix != ".pcapng":
+        raise UsageError("--cycle applies only to a .pcapng file")
     if rate is not None and suffix != ".sr":
         raise UsageError("--rate applies only to a .sr file")
     if rate is not None and ((rate_hz := parse_rate(rate)) is None or rate_hz.denominator != 1):
@@ -51,13 +54,14 @@ def write_export(
     table: str | None = None,
     rate: str | None = None,
     overwrite: bool = False,
+    cycle: int | None = None,
 ) -> tuple[str, ...]:
     """Write what was measured, in the format of the extension, and return warnings for the user.
 
     `table` chooses the rows of a CSV, and `rate` the sample rate of a `.sr`, such as `24MHz`.
-    The file appears whole or not at all.
+    With `cycle`, a `.pcapng` holds only the frames around it. The file appears whole or not at all.
     """
-    check_export(path, table=table, rate=rate, overwrite=overwrite)
+    check_export(path, table=table, rate=rate, overwrite=overwrite, cycle=cycle)
     out = Path(path)
     with _replacing(out) as file:
         match out.suffix.lower():
@@ -67,6 +71,8 @@ def write_export(
                 warnings = tables.write_npy(analysis, file)
             case ".vcd":
                 warnings = dumps.write_vcd(analysis, file)
+            case ".pcapng":
+                warnings = pcapng.write_pcapng(analysis, file, cycle)
             case _:
                 warnings = dumps.write_sr(analysis, file, parse_rate(rate or ""))
     doubts = (f"the measurement is invalid: {why}" for why in analysis.summary.invalid_reasons)

@@ -59,7 +59,9 @@ class Measurement:
             if (value := value_at(self.summary, path)) is not None:
                 lines.append(f"{name}: {show(value, kind, digits=7)}")
         lines += [f"{each['id']}: {each['evidence']}" for each in self.summary["findings"]]
-        if self.summary["source"].get("virtual"):
+        if note := self.summary["source"].get("clock_note"):
+            lines.append(note)
+        elif self.summary["source"].get("virtual"):
             lines.append("The virtual bench's clock derives from the host's.")
         return "\n".join([*lines, f"report: {self.report}"])
 

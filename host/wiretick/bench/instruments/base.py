@@ -59,6 +59,11 @@ class Instrument(ABC):
         """Name what two runs cannot share, such as `the analyser fx2lafw`."""
 
     @classmethod
+    def is_within_master(cls, bench: Bench) -> bool:
+        """Whether it runs on the master's own machine."""
+        return False
+
+    @classmethod
     def standard_wiring(cls, bench: Bench) -> dict[str, int | str]:
         """Each signal's channel where the bench file names none."""
         return {}

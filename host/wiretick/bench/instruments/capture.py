@@ -79,6 +79,10 @@ class FrameCapture(Instrument):
             yield f"the interface {bench.timestamper.interface} of this machine"
 
     @classmethod
+    def is_within_master(cls, bench: Bench) -> bool:
+        return bench.timestamper.interface is None
+
+    @classmethod
     def create(
         cls,
         bench: Bench,

@@ -15,7 +15,7 @@ _Text = str | None
 
 def main(
     source: Annotated[Path, Argument(metavar="RUN", help="A run, or a file of any known kind.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .npy, .vcd or .sr file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .npy, .vcd, .sr or .pcapng file.")],
     table: Annotated[
         _Text, Option(metavar="cycles|host|stages|edges", help="The rows of a .csv. [cycles]")
     ] = None,
@@ -27,13 +27,16 @@ def main(
     channel: Annotated[_Text, Option(metavar="NAME", help="As for analyze.")] = None,
     edge: Annotated[_Text, Option(metavar="rising|falling|both", help="As for analyze.")] = None,
     period: Annotated[_Text, Option(metavar="TIME", help="As for analyze.")] = None,
+    cycle: Annotated[
+        int | None, Option(metavar="N", help="For a .pcapng, only the frames around this cycle.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> ExitStatus:
-    """Write what was measured for a spreadsheet, NumPy, GTKWave or PulseView."""
+    """Write what was measured for a spreadsheet, NumPy, GTKWave, PulseView or Wireshark."""
     from wiretick.api import analyze
     from wiretick.export import check_export, write_export
 
-    check_export(out, table=table, rate=rate, overwrite=force)
+    check_export(out, table=table, rate=rate, overwrite=force, cycle=cycle)
     chosen_edge: Any = edge  # the analysis checks it
     analysis = analyze(
         source,
@@ -43,7 +46,8 @@ def main(
         from_ns=duration_option("--from", start, signed=True),
         to_ns=duration_option("--to", end, signed=True),
     )
-    for warning in write_export(analysis, out, table=table, rate=rate, overwrite=force):
+    warnings = write_export(analysis, out, table=table, rate=rate, overwrite=force, cycle=cycle)
+    for warning in warnings:
         print_text(f"warning: {warning}", sys.stderr)
     print_text(str(out))
     return ExitStatus.DONE

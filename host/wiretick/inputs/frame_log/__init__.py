@@ -1,5 +1,6 @@
 """The frame log that `wiretick watch` records."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Literal
@@ -15,6 +16,7 @@ from wiretick.inputs.frame_log.clocks import NOUNS, worth_of
 from wiretick.inputs.frame_log.frames import FrameLogReader
 from wiretick.inputs.frame_log.phases import cyclic_phase
 from wiretick.inputs.frame_log.records import read_header, read_records
+from wiretick.inputs.frame_log.whole import whole_frames
 from wiretick.inputs.options import ReadOptions
 from wiretick.inputs.packets.cycles import CounterWatch, cycles_of
 from wiretick.inputs.packets.tasks import MIN_FRAMES, Task, choose_task, find_tasks
@@ -134,7 +136,8 @@ class _Watched:
             start_up_ns=phase.start_up_ns,
         )
         recording = Recording(source, lambda _channels: iter(chunks))
-        return Capture(recording, self._host_log(clock), conditions=conditions)
+        kept = functools.partial(whole_frames, self._file, self._cycles, chunks)
+        return Capture(recording, self._host_log(clock), conditions=conditions, whole_frames=kept)
 
     def _tables(self, column: str) -> Iterator[Int64s]:
         span_ns = self._phase.from_ns, self._phase.to_ns

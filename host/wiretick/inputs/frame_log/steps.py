@@ -25,13 +25,9 @@ def first_after_step(
     if abs(step_ns) > 2 * (span_ns[1] - span_ns[0]) or len(rows) < 3:
         apart_ns = times_ns - sum(span_ns) // 2
         return int(np.count_nonzero(np.abs(apart_ns) <= np.abs(apart_ns - step_ns)))
-    intervals_ns = np.diff(times_ns[rows])
-    usual_ns = intervals_ns - np.sort(intervals_ns)[(len(intervals_ns) - (step_ns > 0)) // 2]
-    gains_ns = np.abs(usual_ns) - np.abs(usual_ns - step_ns)
-    # Any stall gains as much from a shorter step, so the nearest to the step's own size is taken.
-    best = int(np.where(gains_ns > 0, np.abs(usual_ns - step_ns), np.iinfo(np.int64).max).argmin())
-    found = gains_ns[best] > 0
-    first, last = (rows[best], rows[best + 1]) if found else (rows[-1], len(times_ns) - 1)
+    best = _stepped_interval(np.diff(times_ns[rows]), step_ns, times_ns[rows[-1]] > span_ns[1])
+    found = best is not None
+    first, last = (rows[-1], len(times_ns) - 1) if best is None else rows[best : best + 2]
     gaps_ns = np.diff(times_ns[first : last + 1])
     if not len(gaps_ns):
         return len(times_ns)
@@ -39,3 +35,18 @@ def first_after_step(
     if found or abs(gaps_ns[at] - step_ns) < abs(gaps_ns[at]):
         return int(first) + at + 1
     return len(times_ns)
+
+
+def _stepped_interval(intervals_ns: Int64s, step_ns: int, certain: bool) -> int | None:
+    """Return the interval that holds the step. Unless `certain`, it may come after them all."""
+    period_ns = max(int(np.sort(intervals_ns)[(len(intervals_ns) - (step_ns > 0)) // 2]), 1)
+    left_ns = np.abs(intervals_ns - step_ns - period_ns)
+    if certain or 2 * left_ns.min() < abs(step_ns) or intervals_ns.min() < 0:
+        return int(left_ns.argmin())
+    # Within a stall, it shows only in that the stall is not of whole periods without it.
+    with_ns, without_ns = (
+        np.abs((each + period_ns // 2) % period_ns - period_ns // 2)
+        for each in (intervals_ns, intervals_ns - step_ns)
+    )
+    fits = (4 * without_ns < with_ns) & (2 * (intervals_ns - step_ns) > 3 * period_ns)
+    return int(fits.argmax()) if fits.any() else None
