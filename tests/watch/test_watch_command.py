@@ -53,13 +53,15 @@ def test_an_attached_master_is_measured_judged_and_left_running(robot, tmp_path)
     assert "only simulated" in text
     assert "only simulated" in (tmp_path / "run/report.html").read_text()
     assert summary["crosscheck"]["matched_cycles"] == summary["events"] > 2
-    assert wiretick.open_run(tmp_path / "run").manifest["environment"]["kernel.release"]
+    assert wiretick.open_run(tmp_path / "run").manifest["environment"]["kernel"]["release"]
     assert goes_on(robot)
 
 
 def test_it_sends_nothing_and_is_promiscuous_only_behind_a_tap(network, tmp_path):
     def promiscuity():
-        shown = subprocess.check_output([*network.prefix, "ip", "-j", "-d", "link", "show", "ecat0"])
+        shown = subprocess.check_output(
+            [*network.prefix, "ip", "-j", "-d", "link", "show", "ecat0"]
+        )
         return json.loads(shown)[0]["promiscuity"]
 
     for count, options in enumerate([(), ("--tap",)]):
@@ -136,8 +138,9 @@ def test_frames_that_the_kernel_drops_are_counted_and_make_it_invalid(robot, tmp
     assert watch.returncode == 3
     assert "the kernel dropped frames" in summary["invalid_reasons"][0]
     assert summary["source"]["details"]["dropped_frames"] >= 2 * 500 - 640
-    periods_ns = [each["period_ns"] for each in summary["external"]["worst_cycles"]]
-    assert sum(periods_ns[:1]) < summary["window"]["duration_ns"]
+    # What is left of the window is the hole, which no period spans.
+    periods = summary["external"]["period_ns"]
+    assert summary["window"]["duration_ns"] - periods["count"] * periods["mean"] > 170 * 3e6
 
 
 @pytest.mark.parametrize(("how", "stopped"), [(signal.SIGKILL, True), (signal.SIGTERM, False)])
@@ -198,15 +201,16 @@ def test_missing_permission_names_the_command_that_grants_it(network, tmp_path, 
 
 def test_a_bench_file_serves_the_nightly_and_its_frames_are_pruned(robot, tmp_path):
     (tmp_path / "bench.toml").write_text(
-        'duration = "500ms"\nlimits = ["period.max<=1min"]\n[timestamper]\nkind = "capture"\n'
+        'duration = "500ms"\nlimits = ["period.max<=1ms"]\n[timestamper]\nkind = "capture"\n'
         f'[master]\nkind = "watched"\ninterface = "{robot.iface}"\n'
     )
     (tmp_path / "plan.toml").write_text(
-        'bench = "bench.toml"\nresults = "nights"\n[keep]\nraw_bytes = 1\n[scenarios.robot]\n'
+        'bench = "bench.toml"\nresults = "nights"\n[keep]\nfailed = "1ms"\n'
+        '[[scenario]]\nname = "robot"\n'
     )
     command = [*robot.prefix, sys.executable, "-m", "wiretick", "nightly", tmp_path / "plan.toml"]
     for _ in range(2):
-        subprocess.run(command, check=True)
+        assert subprocess.run(command, check=False).returncode == 1
     first, _ = sorted((tmp_path / "nights/runs/robot").iterdir())
     assert not (first / "frames.bin").exists()
     assert wiretick.open_run(first).summary()["source"]["kind"] == "frames"

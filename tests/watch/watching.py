@@ -40,7 +40,7 @@ def _cycled_cs(log):
 
 @contextlib.contextmanager
 def watching(network, out, *options, cycling=True):
-    """Waits until the warm-up is over; without `cycling` until it records; with None, not at all."""
+    """Waits until the warm-up is over; without `cycling`, until it records; with None, no time."""
     command = [*network.prefix, sys.executable, "-m", "wiretick", "watch", "--iface", network.iface]
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with running([*command, "--out", out, *options], **pipes) as watch:
