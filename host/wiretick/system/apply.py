@@ -19,6 +19,7 @@ from wiretick.system.shield import raise_shield
 
 # Linux 5.13 moved the setting into debugfs.
 _NR_MIGRATE = ("proc/sys/kernel/sched_nr_migrate", "sys/kernel/debug/sched/nr_migrate")
+_IDLE_DRIVER = "sys/devices/system/cpu/cpuidle/current_driver"
 _WRITE_THEN_RUN = ("/bin/sh", "-c", 'echo "$1" >"$2" && shift 2 && exec "$@"', "wiretick")
 # Its input ends with a line if the run has restored the machine, and without one if it was killed.
 _RESTORE_IF_KILLED = ("/bin/sh", "-c", 'read -r _ || exec "$0" -P -m wiretick.system')
@@ -193,7 +194,10 @@ class _Tuner:
         device = os.open(self._kernel.root / "dev/cpu_dma_latency", os.O_WRONLY)
         self._cleanup.callback(os.close, device)
         os.write(device, struct.pack("i", limit_us))
-        return Held(f"idle states that take over {limit_us} µs to leave are forbidden")
+        detail = f"idle states that take over {limit_us} µs to leave are forbidden"
+        if not self._kernel.exists(_IDLE_DRIVER) or self._kernel.read(_IDLE_DRIVER) == "none":
+            detail += "; but the kernel has no cpuidle driver, so this changes nothing"
+        return Held(detail)
 
     def nr_migrate(self) -> Held:
         journal = self._journal()

@@ -80,11 +80,11 @@ class Journal:
             self._record({"undo": "cpusets", "path": mount})
             self.kernel.write(f"{mount}/cgroup.subtree_control", "+cpuset")
 
-    def note_pinning(self, cpu: int) -> dict[tuple[int, int], frozenset[int]]:
-        """Note every thread's affinity, by its number and start, before `cpu` is taken away."""
+    def note_pinning(self) -> pinning.Affinities:
+        """Note every thread's affinity."""
         tasks = pinning.movable_tasks(self.kernel)
-        noted = [[task.number, task.started, *sorted(task.cpus)] for task in tasks]
-        self._record({"undo": "pinning", "cpu": cpu, "threads": noted})
+        noted = [[*task.identity, *sorted(task.cpus)] for task in tasks]
+        self._record({"undo": "pinning", "threads": noted})
         return _affinities(noted)
 
     def prioritise(self, thread: int, priority: int) -> None:
@@ -129,7 +129,7 @@ class Journal:
         elif step["undo"] == "cpusets":
             self._disable_cpusets(step["path"])
         elif step["undo"] == "pinning":
-            pinning.give_back(self.kernel, step["cpu"], _affinities(step["threads"]), tasks)
+            pinning.give_back(self.kernel, _affinities(step["threads"]), tasks)
         elif self.kernel.read(f"proc/{step['thread']}/comm") == step["name"]:
             self.kernel.schedule(step["thread"], *step["to"])
 
@@ -189,7 +189,7 @@ def _lines(objects: list[Step]) -> bytes:
     return "".join(f"{json.dumps(each)}\n" for each in objects).encode()
 
 
-def _affinities(noted: list[list[int]]) -> dict[tuple[int, int], frozenset[int]]:
+def _affinities(noted: list[list[int]]) -> pinning.Affinities:
     return {(number, started): frozenset(cpus) for number, started, *cpus in noted}
 
 
@@ -199,7 +199,7 @@ def _is_step(step: Step) -> bool:
         "group": {"path": str, "members": str},
         "schedule": {"thread": int, "name": str, "to": list},
         "cpusets": {"path": str},
-        "pinning": {"cpu": int, "threads": list},
+        "pinning": {"threads": list},
     }
     return all(isinstance(step[key], kind) for key, kind in fields[step["undo"]].items()) and all(
         len(thread) > 2 and all(type(each) is int for each in thread)

@@ -14,6 +14,9 @@ from wiretick.system.kernel import Kernel
 MARK = "WIRETICK_SHIELD_CPU"
 """In the environment of each process that belongs in the shield."""
 
+Affinities = dict[tuple[int, int], frozenset[int]]
+"""By `Task.identity`."""
+
 # From include/linux/sched.h: PF_KTHREAD and PF_NO_SETAFFINITY.
 _OF_THE_KERNEL, _BOUND = 0x00200000, 0x04000000
 
@@ -24,10 +27,15 @@ class Task(NamedTuple):
     number: int
     started: int
     """Tells it from a later thread of the same number."""
+    parent: int
     name: str
     flags: int
     last_cpu: int
     cpus: frozenset[int]
+
+    @property
+    def identity(self) -> tuple[int, int]:
+        return self.number, self.started
 
     @property
     def of_the_kernel(self) -> bool:
@@ -43,7 +51,8 @@ def movable_tasks(kernel: Kernel, numbers: Iterable[int] | None = None) -> Itera
             name, flags = head.partition("(")[2], int(field[9])
             if not flags & _BOUND:
                 cpus = frozenset(kernel.affinity(number))
-                yield Task(number, int(field[22]), name, flags, int(field[39]), cpus)
+                started, parent, last_cpu = (int(field[each]) for each in (22, 4, 39))
+                yield Task(number, started, parent, name, flags, last_cpu, cpus)
 
 
 def pin(kernel: Kernel, task: Task, cpus: Set[int]) -> bool:
@@ -58,20 +67,19 @@ def pin(kernel: Kernel, task: Task, cpus: Set[int]) -> bool:
     return True
 
 
-def give_back(
-    kernel: Kernel, cpu: int, before: dict[tuple[int, int], frozenset[int]], during: Iterable[Task]
-) -> None:
-    """Give each thread the affinity that it had `before` the shield around `cpu`.
+def give_back(kernel: Kernel, before: Affinities, during: Iterable[Task]) -> None:
+    """Give each thread the affinity that it had `before` the shield.
 
-    A younger thread keeps the one that it had `during` the shield. If that is what the shield made
-    of an older thread's, it was inherited, and `cpu` is added again.
+    A younger thread keeps the one that it had `during` the shield. But if that is its parent's, it
+    was inherited, and follows the parent's back.
     """
-    known, wanted = set(before.values()), dict(before)
-    for task in during:
-        widened = task.cpus | {cpu}
-        wanted.setdefault((task.number, task.started), widened if widened in known else task.cpus)
+    wanted, elders = dict(before), dict[int, Task]()
+    for task in sorted(during, key=lambda task: (task.started, task.number)):
+        parent, elders[task.number] = elders.get(task.parent), task
+        inherited = wanted[parent.identity] if parent and parent.cpus == task.cpus else task.cpus
+        wanted.setdefault(task.identity, inherited)
     for task in movable_tasks(kernel):
-        pin(kernel, task, wanted.get((task.number, task.started), task.cpus))
+        pin(kernel, task, wanted.get(task.identity, task.cpus))
 
 
 class Intruders:

@@ -29,7 +29,7 @@ def raise_shield(journal: Journal, cpu: int) -> Shield:
     """Move all other tasks off `cpu`, and leave the rest of their pinning as it is."""
     kernel = journal.kernel
     others, isolated = kernel.housekeeping_beside(cpu), cpu in kernel.cpus("isolated")
-    before = journal.note_pinning(cpu)
+    before = journal.note_pinning()
     shield = _around_isolated(kernel, cpu) if isolated else _with_cpuset(journal, cpu, others)
     for _ in range(_MOVING_PASSES):  # tasks may fork while they are being moved
         settled = True
@@ -37,7 +37,7 @@ def raise_shield(journal: Journal, cpu: int) -> Shield:
             if isolated and task.of_the_kernel:
                 continue  # it is there to serve an interrupt, or is never sent there
             # The cpuset may have widened the affinity that a newcomer inherited.
-            had = before.get((task.number, task.started), task.cpus & others)
+            had = before.get(task.identity, task.cpus & others)
             wanted = had - {cpu} or others
             if pinning.pin(kernel, task, wanted):
                 settled &= cpu not in task.cpus
