@@ -35,7 +35,8 @@ def booted(kernel, need, tmp_path_factory, **how):
         guest.run("""set -e
             modprobe -a e1000e nvme
             for nic in eth0 eth1; do ip link set $nic addrgenmode none; ip link set $nic up; done
-            until ip link show eth0 | grep -q LOWER_UP && [ -e /dev/nvme0n1 ]; do sleep 0.2; done""")
+            until ip link show eth0 | grep -q LOWER_UP && [ -e /dev/nvme0n1 ]; do sleep 0.2; done
+        """)
         yield guest
 
 

@@ -66,6 +66,19 @@ def test_load_runs_its_programs_and_leaves_nothing(tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_memory_load_keeps_to_its_cpus(tmp_path):
+    """Its cache stressor picks CPUs of its own after each pass, unless it is told not to."""
+    cpus, seen = {min(os.sched_getaffinity(0))}, set()
+    with running("memory", duration_ns=SECOND, prefix=GENTLY, scratch=tmp_path, cpus=cpus):
+        eventually(lambda: "stress-ng-cache" in workers(tmp_path).values())
+        for _ in range(20):
+            for worker in workers(tmp_path):
+                with suppress(ProcessLookupError):
+                    seen |= os.sched_getaffinity(worker)
+            time.sleep(0.05)
+    assert seen == cpus
+
+
 @pytest.mark.parametrize("victim", ["stress-ng", "timeout"])
 def test_death_is_noticed_and_remembered(tmp_path, victim):
     with running("cpu", duration_ns=SECOND, prefix=GENTLY, scratch=tmp_path) as load:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,9 @@ import pytest
 from master_harness import MS, eventually, running_master
 from tests.support.host_logs import read_log
 
+from wiretick.bench.machine import Machine
 from wiretick.master import MasterOptions, command, read_status
+from wiretick.system import read_cpus
 
 
 def threads(master):
@@ -35,7 +38,7 @@ def test_each_tuning_is_switched_alone_and_read_back(tmp_path, letters):
         status, loop = running(master), loop_thread(master)
         assert {name for name, t in status.tunings.items() if t.asked} == set(letters) - set("none")
         granted = {name for name, t in status.tunings.items() if t.granted}
-        assert granted >= set(letters) & set("CS")
+        assert granted >= set(letters) & set("CS" if len(os.sched_getaffinity(0)) > 1 else "S")
         assert os.sched_getparam(loop).sched_priority == (7 if "P" in granted else 0)
         assert os.sched_getaffinity(loop) == ({max(allowed)} if "C" in granted else allowed)
         locked = re.search(r"VmLck:\s*(\d+)", Path(f"/proc/{loop}/status").read_text())
@@ -45,6 +48,40 @@ def test_each_tuning_is_switched_alone_and_read_back(tmp_path, letters):
             assert os.sched_getscheduler(other) == os.SCHED_OTHER
             if "C" in granted and len(allowed) > 1:
                 assert max(allowed) not in os.sched_getaffinity(other)
+
+
+@pytest.mark.parametrize(
+    "isolated", ["", "{first}", "{last}", "{first}-{last}", "{first},1000-1023"]
+)
+@pytest.mark.parametrize("start", ["{first}", "{last}", "{first},{last}"])
+def test_it_shares_out_the_cpus_as_python_does(tmp_path, monkeypatch, isolated, start):
+    ends = {"first": min(os.sched_getaffinity(0)), "last": max(os.sched_getaffinity(0))}
+    listed = tmp_path / "sys/devices/system/cpu/isolated"
+    listed.parent.mkdir(parents=True)
+    listed.write_text(isolated.format(**ends) + "\n")
+    shutil.copyfile("/sys/devices/system/cpu/online", listed.with_name("online"))
+    monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(tmp_path))
+    prefix = ["taskset", "-c", start.format(**ends)]
+    cpus = read_cpus(lambda words: Machine().run([*prefix, *words]), str(tmp_path))
+    own = cpus.for_master()
+    with running_master(tmp_path, bus=False, tuning="C", prefix=prefix) as master:
+        assert running(master).tunings["C"].granted == bool(cpus.beside(own))
+        assert os.sched_getaffinity(loop_thread(master)) == {own}
+        assert os.sched_getaffinity(master.process.pid) == (cpus.beside(own) or {own})
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="C needs two CPUs")
+@pytest.mark.parametrize("moved", ["loop", "wiretick-master"])
+def test_cpu_that_was_lost_for_a_while_stays_lost(tmp_path, moved):
+    with running_master(tmp_path, bus=False, tuning="CS") as master:
+        assert running(master).refused == {}
+        thread = min(tid for tid, name in threads(master).items() if name == moved)
+        had = os.sched_getaffinity(thread)
+        os.sched_setaffinity(thread, os.sched_getaffinity(0))
+        master.until(lambda status: status.refused)
+        os.sched_setaffinity(thread, had)
+        tunings = master.stop().tunings
+    assert (tunings["C"].granted, tunings["C"].lost, tunings["S"].lost) == (False, True, False)
 
 
 def test_refused_tunings_are_recorded_and_the_run_goes_on(tmp_path, need):

@@ -112,7 +112,10 @@ def test_the_first_screen_names_refused_tunings_and_injected_faults():
     tunings = {"P": {"asked": True}, "M": {"asked": True, "granted": True}, "S": {"asked": False}}
     manifest = {
         "master": {"status": {"tunings": tunings}},
-        "system": {"nr_migrate": {"asked": 0, "granted": True}},
+        "system": {
+            "nr_migrate": {"asked": 0, "granted": True},
+            "shield": {"asked": True, "granted": False, "lost": True},
+        },
         "bench": {"faults": [{"kind": "delay"}, {"kind": "lose"}]},
         "environment": {"kernel": {"release": "6.12", "preempt_rt": True}},
     }
@@ -120,6 +123,7 @@ def test_the_first_screen_names_refused_tunings_and_injected_faults():
         "Kernel": "6.12, PREEMPT_RT",
         "Tunings": "M nr_migrate",
         "Refused": "P",
+        "Lost during the run": "shield",
         "Injected faults": "delay, lose",
     }
 

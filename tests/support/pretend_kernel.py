@@ -67,8 +67,9 @@ def _words(path):
 class PretendKernel(Kernel):
     """Its cpusets are those of Linux 6.1, which overwrite the affinity of the tasks they touch."""
 
-    def add_task(self, number, cpus, *, last_cpu=0, flags=0, environment="HOME=/"):
-        fields = dict.fromkeys(range(3, 53), 0) | {9: flags, 22: 1000 + number, 39: last_cpu}
+    def add_task(self, number, cpus, *, parent=0, last_cpu=0, flags=0, environment="HOME=/"):
+        fields = dict.fromkeys(range(3, 53), 0)
+        fields |= {4: parent, 9: flags, 22: 1000 + number, 39: last_cpu}
         folder = self.root / f"proc/{number}"
         (folder / f"task/{number}").mkdir(parents=True)
         said = " ".join(map(str, fields.values()))

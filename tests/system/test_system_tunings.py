@@ -12,8 +12,9 @@ import pytest
 from pydantic import ValidationError
 from tests.support.pretend_kernel import V1, V2, PretendKernel, make_tree
 
+from wiretick import load_bench, run_bench
 from wiretick.errors import BenchError, UsageError
-from wiretick.system import SystemOptions, applied
+from wiretick.system import SystemOptions, applied, master_cpu
 from wiretick.system.journal import PATH
 from wiretick.system.kernel import Kernel
 
@@ -26,6 +27,7 @@ EVERYTHING = SystemOptions(
     oom_score=-1000,
     unthrottle=True,
 )
+CPUS = "sys/devices/system/cpu"
 NR_MIGRATE = "sys/kernel/debug/sched/nr_migrate"
 
 
@@ -131,6 +133,139 @@ def test_refusal_names_its_cause(kernel, options, cpu, reason):
     assert reason in outcome.detail
 
 
+@pytest.mark.parametrize(
+    ("isolated", "allowed", "more", "cpu"),
+    [
+        (set(), {0, 1, 2, 3}, {}, 3),
+        (set(), {0, 1}, {}, 1),
+        ({1, 2}, {0, 3}, {}, 2),
+        ({1, 2}, {1}, {}, 1),  # taskset has chosen among them
+        ({1, 7}, {0, 2, 3}, {}, 1),  # 7 is offline
+        ({3}, {0, 1}, {"permitted": {0, 1}}, 1),  # a container
+        ({3}, {0, 1, 2}, {"asked": 0}, 0),
+    ],
+)
+def test_master_takes_an_isolated_cpu_where_it_can(isolated, allowed, more, cpu):
+    assert master_cpu({0, 1, 2, 3}, isolated, allowed, **more) == cpu
+
+
+@pytest.mark.parametrize("cgroup", [1, 2])
+@pytest.mark.parametrize(("isolated", "nohz_full"), [("0-2", "(null)"), ("0", "1-2")])
+def test_last_housekeeping_cpu_is_refused(tmp_path, cgroup, isolated, nohz_full):
+    kernel = make_tree(tmp_path, cgroup)
+    kernel.write(f"{CPUS}/isolated", isolated)
+    kernel.write(f"{CPUS}/nohz_full", nohz_full)
+    before = kernel.settings()
+    with applied(SystemOptions(shield=True, irq_affinity=True), cpu=3, kernel=kernel) as tuned:
+        assert kernel.settings() == before
+    assert ["options.cpu to 2" in each.detail for each in tuned.outcomes.values()] == [True] * 2
+
+
+def test_last_cpu_that_other_partitions_leave_is_refused(kernel):
+    kernel.write(f"{CPUS}/isolated", "0")
+    kernel.write(f"{V2}/cpuset.cpus.effective", "0,3")
+    with everything(kernel) as tuned:
+        assert "other partitions" in tuned.outcomes["shield"].detail
+
+
+def test_shield_keeps_the_pinning_of_old_and_young_tasks(kernel):
+    kernel.write(f"{CPUS}/isolated", "2")
+    pinned = {1: {0, 1, 3}, 50: {1}, 51: {3}, 52: {2}}
+    for number, cpus in pinned.items():
+        kernel.add_task(number, cpus)
+    with everything(kernel):
+        assert [kernel.affinity(number) for number in pinned] == [{0, 1}, {1}, {0, 1}, {2}]
+        kernel.add_task(60, {0, 1}, parent=1)
+        kernel.add_task(61, {0}, parent=60)
+    pinned |= {60: {0, 1, 3}, 61: {0}}
+    assert {number: kernel.affinity(number) for number in pinned} == pinned
+
+
+def test_isolated_cpu_is_cleared_and_watched_without_a_cpuset(kernel):
+    kernel.write(f"{CPUS}/isolated", "3")
+    kernel.add_task(50, {3}, last_cpu=3)
+    with everything(kernel) as tuned:
+        assert (kernel.affinity(50), kernel.exists(f"{V2}/wiretick-shield")) == ({0, 1, 2}, False)
+        kernel.add_task(60, {3}, last_cpu=3, environment=tuned.prefix[1])  # the master
+        kernel.add_task(61, {3}, last_cpu=3, flags=0x200000)  # a kernel thread
+        kernel.add_task(62, {0, 3})
+        tuned.look(last=True)
+        assert tuned.outcomes["shield"].granted
+        kernel.add_task(63, {3}, last_cpu=3)
+        tuned.look(last=True)
+        assert "a (task) 63 (thread 63) ran on CPU 3" in tuned.outcomes["shield"].detail
+    assert kernel.affinity(50) == {3}
+
+
+def test_cpusets_stay_on_for_a_group_that_has_begun_to_use_them(kernel):
+    with everything(kernel):
+        kernel.make_group(f"{V2}/system.slice")
+        kernel.write(f"{V2}/system.slice/cpuset.cpus", "0-1")
+    assert "cpuset" in kernel.read(f"{V2}/cgroup.subtree_control")
+
+
+def test_interrupts_of_a_polled_bus_stay_off_the_masters_cpu(kernel):
+    kernel.write(f"{CPUS}/isolated", "2-3")
+    with applied(EVERYTHING, cpu=3, interface="eth1", polling=True, kernel=kernel):
+        assert [kernel.read(f"proc/irq/{n}/smp_affinity_list") for n in (40, 41)] == ["0,1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text", "how"),
+    [
+        ("shield", f"{V2}/wiretick-shield/cpuset.cpus.partition", "member", "became 'member'"),
+        ("irq_affinity", "proc/irq/26/smp_affinity_list", "2-3", "26 was moved to CPU 2,3"),
+        ("irq_affinity", "proc/irq/40/smp_affinity_list", "1", "40 was moved to CPU 1"),
+        ("irq_affinity", "proc/interrupts", "CPU0 CPU3\n24: 99 14 ahci", "5 times on CPU 3"),
+        ("irq_affinity", "proc/interrupts", "CPU0 CPU3\n40: 8 99 eth1", "3 times on another"),
+        ("irq_priority", "proc/4000/scheduling", f"{os.SCHED_FIFO} 50", "became 50"),
+        ("nr_migrate", NR_MIGRATE, "32", "became '32'"),
+        ("unthrottle", "proc/sys/kernel/sched_rt_runtime_us", "950000", "became '950000'"),
+    ],
+)
+def test_tuning_that_is_undone_for_a_while_is_lost(kernel, name, path, text, how):
+    with everything(kernel) as tuned:
+        tuned.look(last=True)
+        held = kernel.read(path)
+        for each in (text, held):
+            kernel.write(path, each)
+            tuned.look(last=True)
+    said = tuned.to_dict()
+    assert [key for key, each in said.items() if not each["granted"]] == [name]
+    assert [key for key, each in said.items() if "lost" in each] == [name]
+    assert how in said[name]["detail"]
+
+
+def test_run_that_loses_a_tuning_is_invalid_and_says_so(cli, tmp_path, monkeypatch):
+    kernel, out = make_tree(tmp_path / "root"), tmp_path / "run"
+    monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(kernel.root))
+    brief = {"duration": "300ms", "warmup": "0", "slave.count": 1, "master.options.tuning": "none"}
+
+    def meddle(progress):
+        if progress.phase != "analysing":
+            kernel.write(NR_MIGRATE, "8")
+
+    run = run_bench(load_bench(None, brief | {"system.nr_migrate": 2}), out, progress=meddle)
+    said = run.manifest["system"]["nr_migrate"]
+    assert (said["granted"], said["lost"], kernel.read(NR_MIGRATE)) == (False, True, "32")
+    assert "the tuning nr_migrate was lost" in " ".join(run.summary()["invalid_reasons"])
+    assert "Lost during the run" in (out / "report.html").read_text()
+    assert "nr_migrate was lost" in cli("check", out, "--limit", "period.max<=9s", status=3).stdout
+
+
+def test_fair_server_is_switched_off_or_the_tuning_refused(kernel):
+    kernel.write("proc/sys/kernel/osrelease", "6.12.9-rt-amd64")
+    with everything(kernel) as tuned:
+        assert "fair server would still" in tuned.outcomes["unthrottle"].detail
+        assert kernel.read("proc/sys/kernel/sched_rt_runtime_us") == "950000"
+    runtime = kernel.root / "sys/kernel/debug/sched/fair_server/cpu3/runtime"
+    runtime.parent.mkdir(parents=True)
+    runtime.write_text("50000000\n")
+    with everything(kernel):
+        assert runtime.read_text() == "0\n"
+    assert runtime.read_text() == "50000000\n"
+
+
 def test_system_without_the_settings_refuses_them_all(tmp_path, monkeypatch):
     monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(tmp_path))
     assert Kernel().root == tmp_path
@@ -202,6 +337,7 @@ def test_setting_that_cannot_be_restored_stays_on_file(kernel):
 
 
 def test_damaged_journal_is_restored_or_refused_and_kept(kernel):
+    kernel.add_task(50, {1, 3})
     with everything(kernel):
         whole = (kernel.root / PATH).read_bytes()
     seeded, refused = random.Random(5), 0

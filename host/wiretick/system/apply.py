@@ -1,5 +1,7 @@
 """Applies the tunings that were asked for, says what was granted, and restores the machine."""
 
+from __future__ import annotations
+
 import os
 import struct
 import subprocess
@@ -8,14 +10,16 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wiretick.system import interrupts, throttling
 from wiretick.system.held import Held, unchanged
 from wiretick.system.journal import PATH, Journal, JournalBusyError
 from wiretick.system.kernel import Kernel, RefusedError, describe
-from wiretick.system.options import SystemOptions
-from wiretick.system.shield import raise_shield
+from wiretick.system.shield import hold_shield
+
+if TYPE_CHECKING:
+    from wiretick.system.options import SystemOptions
 
 # Linux 5.13 moved the setting into debugfs.
 _NR_MIGRATE = ("proc/sys/kernel/sched_nr_migrate", "sys/kernel/debug/sched/nr_migrate")
@@ -174,7 +178,7 @@ class _Tuner:
             return Outcome(asked, False, describe(error) + (advice if os.geteuid() else ""))
 
     def shield(self) -> Held:
-        shield = raise_shield(self._journal(), self._own_cpu())
+        shield = hold_shield(self._journal(), self._own_cpu())
         if shield.entrance is not None:
             self._write_at_start(shield.entrance, "0")  # 0 stands for the process that writes
         self.prefix[:0] = shield.prefix
@@ -182,11 +186,11 @@ class _Tuner:
 
     def irq_affinity(self) -> Held:
         journal, cpu = self._journal(), self._own_cpu()
-        return interrupts.steer(journal, cpu, self._bus(), polling=self._polling)
+        return interrupts.hold_affinity(journal, cpu, self._bus(), polling=self._polling)
 
     def irq_priority(self) -> Held:
         assert self._options.irq_priority is not None
-        return interrupts.prioritise(self._journal(), self._options.irq_priority, self._bus())
+        return interrupts.hold_priority(self._journal(), self._options.irq_priority, self._bus())
 
     def cstate_limit(self) -> Held:
         # The kernel honours the request while the file is open, so a crash restores it too.

@@ -43,7 +43,17 @@ def bus_interrupts(kernel: Kernel, named: Sequence[int | str], interface: str | 
     return set().union(*map(matching, [interface, f"{interface}-*", *vectors]))
 
 
-def steer(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
+def steer(journal: Journal, cpu: int, bus: set[int]) -> str:
+    """`hold_affinity`, for a caller that wants only the description."""
+    return hold_affinity(journal, cpu, bus, polling=False).detail
+
+
+def prioritise(journal: Journal, priority: int, bus: set[int]) -> str:
+    """`hold_priority`, for a caller that wants only the description."""
+    return hold_priority(journal, priority, bus).detail
+
+
+def hold_affinity(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
     """Send the bus's interrupts to `cpu`, and the others away from it.
 
     A master that is `polling` for its frame would starve the thread that has to deliver it, so the
@@ -54,7 +64,7 @@ def steer(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
     default = kernel.read(_DEFAULT_AFFINITY).replace(",", "")
     mask = sum(1 << each for each in others)
     journal.write(_DEFAULT_AFFINITY, _mask(int(default, 16) & mask or mask))
-    moved, fixed = 0, set()
+    moved, fixed = set(), set()
     for irq, now in _affinities(kernel):
         # The bus's is written even if it is right: that fetches a thread that the shield moved.
         if irq not in near and cpu not in now:
@@ -62,12 +72,12 @@ def steer(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
         wanted = {cpu} if irq in near else now & others or now - {cpu} or others
         try:
             journal.write(f"proc/irq/{irq}/smp_affinity_list", format_cpus(wanted))
-            moved += 1
+            moved.add(irq)
         except OSError:  # the kernel itself places managed and per-CPU interrupts
             if irq in bus:
                 raise
             fixed.add(irq)
-    detail = f"moved {moved} interrupts"
+    detail = f"moved {len(moved)} interrupts"
     if polling and bus:
         detail += f"; the bus's stay off CPU {cpu} too, where busy_poll would starve their threads"
     if staying := [irq for irq in fixed if cpu in _effective(kernel, irq)]:
@@ -86,7 +96,8 @@ def steer(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
     def strayed() -> str | None:
         """The counts also show a move that was taken back between two looks."""
         for irq, count in _strays(kernel, cpu, near).items():
-            if irq not in fixed and (new := count - strays_before.get(irq, 0)) > _STRAGGLERS:
+            # Another may be a per-CPU one, which arrives everywhere whatever its affinity says.
+            if irq in moved and (new := count - strays_before.get(irq, 0)) > _STRAGGLERS:
                 place = "another CPU than" if irq in near else "CPU"
                 return f"interrupt {irq} arrived {new} times on {place} {cpu}"
         return None
@@ -95,7 +106,7 @@ def steer(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -> Held:
     return Held(detail, (moved_back,), (strayed,))
 
 
-def prioritise(journal: Journal, priority: int, bus: set[int]) -> Held:
+def hold_priority(journal: Journal, priority: int, bus: set[int]) -> Held:
     """Set the priority of the threads that serve the bus's interrupts."""
     if not bus:
         raise RefusedError("the bus has no interrupt of its own; name one in system.irqs")

@@ -58,9 +58,10 @@ class Journal:
     def close(self) -> None:
         os.close(self._file)
 
-    def write(self, path: str, text: str) -> None:
-        """Set a value."""
-        self._record({"undo": "write", "path": path, "text": self.kernel.read(path)})
+    def write(self, path: str, text: str, *, undo: str | None = None) -> None:
+        """Set a value. Writing `undo`, by default the present value, takes it back."""
+        before = self.kernel.read(path) if undo is None else undo
+        self._record({"undo": "write", "path": path, "text": before})
         try:
             self.kernel.write(path, text)
         except OSError:

@@ -21,15 +21,18 @@ class Kernel:
     def exists(self, path: str) -> bool:
         return os.path.exists(self.root / path)  # noqa: PTH110 - Path.exists raises on EACCES
 
+    # These two do without pathlib, which would double the cost of a look at every thread.
+
     def names(self, path: str) -> list[str]:
         """List a folder, which may be absent."""
         try:
-            return sorted(entry.name for entry in (self.root / path).iterdir())
+            return sorted(os.listdir(os.path.join(self.root, path)))  # noqa: PTH118, PTH208
         except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
             return []
 
     def read(self, path: str) -> str:
-        return (self.root / path).read_text(errors="replace").strip()
+        with open(os.path.join(self.root, path), "rb", buffering=0) as file:  # noqa: PTH118, PTH123
+            return file.read().decode(errors="replace").strip()
 
     def write(self, path: str, text: str) -> None:
         """Set a value, in the single write that the kernel wants, and never create a file."""
@@ -79,18 +82,22 @@ class Kernel:
         text = self.read(path) if kind == "online" or self.exists(path) else ""
         return parse_cpus(text.removeprefix("(null)"))  # nohz_full, if it was not asked for
 
-    def housekeeping_beside(self, cpu: int) -> set[int]:
-        """Return the CPUs that remain for all but the master, and refuse if there are none.
-
-        Linux 6.1 and 6.12 both crash when a partition takes the last CPU that is not isolated.
-        """
+    def other_cpus(self, cpu: int) -> set[int]:
+        """Return the CPUs that remain for all but the master."""
         online = self.cpus("online")
         if cpu not in online:
             raise RefusedError(f"CPU {cpu} is not online")
         if len(online) < 2:
             raise RefusedError("the machine has only one CPU")
-        apart = (self.cpus("isolated") | self.cpus("nohz_full")) & online
-        if not (others := online - apart - {cpu}):
+        return online - {cpu}
+
+    def housekeeping_beside(self, cpu: int) -> set[int]:
+        """Return those of the other CPUs that do the kernel's own work; refuse if there are none.
+
+        Linux 6.1 and 6.12 both crash when a partition takes the last of them.
+        """
+        apart = self.other_cpus(cpu)
+        if not (others := apart - self.cpus("isolated") - self.cpus("nohz_full")):
             raise RefusedError(
                 f"CPU {cpu} is the only one that isolcpus and nohz_full leave for the kernel's "
                 f"own work; set master.options.cpu to {max(apart)}"

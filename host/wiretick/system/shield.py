@@ -25,10 +25,18 @@ class Shield:
     """The file through which its process then enters the cpuset, if there is one."""
 
 
-def raise_shield(journal: Journal, cpu: int) -> Shield:
+def raise_shield(journal: Journal, cpu: int) -> tuple[str, str]:
+    """Make a cpuset. Return the file through which a process enters it, and a description."""
+    shield = hold_shield(journal, cpu, always_cpuset=True)
+    assert shield.entrance is not None
+    return shield.entrance, shield.held.detail
+
+
+def hold_shield(journal: Journal, cpu: int, *, always_cpuset: bool = False) -> Shield:
     """Move all other tasks off `cpu`, and leave the rest of their pinning as it is."""
     kernel = journal.kernel
-    others, isolated = kernel.housekeeping_beside(cpu), cpu in kernel.cpus("isolated")
+    others = kernel.housekeeping_beside(cpu)
+    isolated = cpu in kernel.cpus("isolated") and not always_cpuset
     before = journal.note_pinning()
     shield = _around_isolated(kernel, cpu) if isolated else _with_cpuset(journal, cpu, others)
     for _ in range(_MOVING_PASSES):  # tasks may fork while they are being moved
@@ -124,7 +132,7 @@ def _divide(journal: Journal, mount: str, prefix: str, cpu: int) -> int:
     """Move the top group's tasks to the other CPUs, and return how many stayed."""
     kernel = journal.kernel
     memory_nodes = kernel.read(f"{mount}/{prefix}mems")
-    for name, cpus in ((_SHIELD, {cpu}), (_REST, kernel.cpus("online") - {cpu})):
+    for name, cpus in ((_SHIELD, {cpu}), (_REST, kernel.other_cpus(cpu))):
         journal.make_group(f"{mount}/{name}", "tasks")
         kernel.write(f"{mount}/{name}/{prefix}cpus", format_cpus(cpus))
         kernel.write(f"{mount}/{name}/{prefix}mems", memory_nodes)

@@ -175,8 +175,11 @@ class OurMaster(_OurProgram):
         bench = self._bench
         assert bench.period is not None
         counted = bench.virtual or "count" in bench.slave.model_fields_set
+        options = bench.master.options
+        # The virtual bench's own drives move nothing.
+        harmless = bench.slave.drive_identities(bench.resolve) if bench.virtual else ()
         return programs.command(
-            bench.master.options,
+            options.model_copy(update={"allow_slaves": (*options.allow_slaves, *harmless)}),
             period_ns=bench.period,
             cycles=bench.duration // bench.period,
             warmup_cycles=warmup_cycles(bench),
