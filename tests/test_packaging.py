@@ -10,6 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from wiretick.master import MasterOptions, command
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -116,6 +118,23 @@ def test_light_install_analyses_reports_and_checks(light, tmp_path):
     call(light.wiretick, "check", "run", "--limit", "missed_cycles<=1", cwd=tmp_path)
 
 
+def test_light_install_watches_a_master(light, virtual_slaves, tmp_path):
+    """The master and its slaves stand for the robot, and are the checkout's own."""
+    network = virtual_slaves()
+    master = command(
+        MasterOptions(tuning="none", dc="free"),
+        period_ns=2_000_000,
+        cycles=500,
+        link=network.iface,
+        log=tmp_path / "host.log",
+        status=tmp_path / "status.json",
+    )
+    watch = [light.wiretick, "watch", "--iface", network.iface, "--json", "--out", "run"]
+    summary = json.loads(call(*network.prefix, *watch, "--", *master, cwd=tmp_path))
+    assert summary["events"] > 2
+    assert "<canvas" in (tmp_path / "run/report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "part"),
     [
@@ -125,8 +144,8 @@ def test_light_install_analyses_reports_and_checks(light, tmp_path):
     ],
 )
 def test_light_install_says_what_it_lacks_and_how_to_get_it(light, tmp_path, arguments, part):
-    command = [light.wiretick, *arguments.split()]
-    result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=tmp_path)
+    words = [light.wiretick, *arguments.split()]
+    result = subprocess.run(words, capture_output=True, text=True, check=False, cwd=tmp_path)
     said = " ".join(result.stderr.split())
     assert result.returncode == 2
     assert f"this needs {part}" in said
@@ -137,6 +156,6 @@ def test_light_install_says_what_it_lacks_and_how_to_get_it(light, tmp_path, arg
 def test_light_install_takes_no_guess_at_another_word():
     ask = "import wiretick_backend; wiretick_backend.get_requires_for_build_wheel()"
     environment = os.environ | {"WIRETICK_LIGHT": "no", "PYTHONPATH": str(ROOT / "tools/backend")}
-    command = [sys.executable, "-c", ask]
-    result = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=ROOT)
+    words = [sys.executable, "-c", ask]
+    result = subprocess.run(words, capture_output=True, text=True, env=environment, cwd=ROOT)
     assert "WIRETICK_LIGHT is 'no'; set it to 1" in result.stderr
