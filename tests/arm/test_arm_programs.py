@@ -17,6 +17,7 @@ from tests.support.host_logs import read_log
 from wiretick import native
 from wiretick.bench import load_bench, run_bench
 from wiretick.inputs.hostlog_format import HEADER_DTYPE
+from wiretick.master import MasterOptions, command
 
 ROOT = Path(__file__).parents[2]
 COMPILER = "aarch64-linux-gnu-gcc"
@@ -122,6 +123,29 @@ def test_responder_answers_the_stimulus(measure):
     latency = measure("wiretick-respond", {"master.kind": "respond"})["latency"]["interrupt_ns"]
     assert latency["count"] > 2
     assert latency["min"] > 0
+
+
+def test_hooks_stamp_the_sends_that_the_master_logs_itself(measure, built, qemu, network, tmp_path):
+    _, *arguments = command(
+        MasterOptions(tuning="none"),
+        period_ns=2_000_000,
+        cycles=None,
+        link="{interface}",
+        log=tmp_path / "own.log",
+        status=tmp_path / "status.json",
+    )
+    # The library is for the emulated program, and not for the emulator.
+    handing_on = 'export QEMU_SET_ENV="LD_PRELOAD=$LD_PRELOAD"; unset LD_PRELOAD; exec "$@"'
+    words = ["sh", "-c", handing_on, "sh", *qemu, str(built / "wiretick-master"), *arguments]
+    measure("wiretick-hooks", {"period": "2ms", "master.kind": "command", "master.command": words})
+
+    own, hooked = read_log(tmp_path / "own.log"), read_log(tmp_path / "run/host.log")
+    assert hooked.header.clock == "cntvct"
+    assert len(hooked.cycle) > len(own.cycle) / 2
+    # Each side calibrates the counter for itself. Stamps that fell anywhere would be 500 µs off.
+    nearest_ns = np.abs(hooked.send_ns[:, None] - own.send_ns).min(axis=1)
+    assert np.median(nearest_ns) < 100_000
+    assert np.median(np.diff(hooked.deadline_ns)) == pytest.approx(2e6, abs=10_000)
 
 
 @pytest.mark.parametrize("counter", [True, False])
