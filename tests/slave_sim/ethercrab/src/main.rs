@@ -1,5 +1,5 @@
 //! `ethercrab-master INTERFACE CYCLES` takes every probe to OP with EtherCrab and exchanges data.
-//! It prints the same JSON as pysoem_master.py.
+//! It prints the same JSON as pysoem_master.py. With a third word, its thread sleeps between cycles.
 
 use async_io::{block_on, Timer};
 use ethercrab::error::Error;
@@ -16,7 +16,7 @@ const DATA_WATCHDOG_TIME: u16 = 0x0420;
 // EtherCrab receives at most the MTU, Ethernet header included, so full frames would be cut short.
 static STORAGE: PduStorage<16, { PduStorage::element_size(1400) }> = PduStorage::new();
 
-async fn run(master: &MainDevice<'_>, cycles: u32) -> Result<(), Error> {
+async fn run(master: &MainDevice<'_>, cycles: u32, sleeps: bool) -> Result<(), Error> {
     let group = master
         .init_single_group::<MOST_SLAVES, IMAGE_SIZE>(ethercat_now)
         .await?;
@@ -37,7 +37,11 @@ async fn run(master: &MainDevice<'_>, cycles: u32) -> Result<(), Error> {
         for (position, slave) in (0u32..).zip(group.iter(master)) {
             slave.outputs_raw_mut()[..4].copy_from_slice(&(cycle << 8 | position).to_le_bytes());
         }
-        Timer::after(PERIOD).await;
+        if sleeps {
+            std::thread::sleep(PERIOD);
+        } else {
+            Timer::after(PERIOD).await;
+        }
         counters.push(group.tx_rx_sync_system_time(master).await?.working_counter);
         let of_each = group.iter(master).map(|slave| slave.inputs_raw().to_vec());
         inputs.push(of_each.collect::<Vec<_>>());
@@ -72,5 +76,5 @@ fn main() -> Result<(), Error> {
     let master = MainDevice::new(pdu_loop, timeouts, config);
     let link = tx_rx_task(&arguments[1], tx, rx).expect("a raw socket");
     std::thread::spawn(|| block_on(link).map(drop).expect("a working link"));
-    block_on(run(&master, cycles))
+    block_on(run(&master, cycles, arguments.len() > 3))
 }
