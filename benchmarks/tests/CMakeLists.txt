@@ -6,3 +6,6 @@ target_link_libraries(benchmarks_master PRIVATE soem)
 
 add_library(benchmarks_round_trip OBJECT ../_round_trip.c)
 wiretick_warnings(benchmarks_round_trip)
+
+add_library(benchmarks_hooked_loop OBJECT ../_hooked_loop.c)
+wiretick_warnings(benchmarks_hooked_loop)

@@ -22,6 +22,9 @@ function(hooks_library_part target)
   target_compile_options(${target} PRIVATE -U_FORTIFY_SOURCE -U_TIME_BITS -U_FILE_OFFSET_BITS
                          -fno-delete-null-pointer-checks -fasynchronous-unwind-tables
                          -Wno-nonnull-compare)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(${target} PRIVATE -mprfchw) # it does nothing on CPUs that lack it
+  endif()
 endfunction()
 
 add_library(wiretick_hooks SHARED library/attach.c library/igh.c library/sockets.c library/waits.c)
@@ -39,7 +42,7 @@ if(WIRETICK_TIME64)
   target_link_libraries(wiretick_hooks PRIVATE hooks_time64)
 endif()
 
-add_library(hooks_cycles STATIC recorder/block.c recorder/cycles.c)
+add_library(hooks_cycles STATIC recorder/block.c recorder/clocks.c recorder/cycles.c)
 hooks_part(hooks_cycles)
 
 add_executable(wiretick-hooks recorder/main.c recorder/outputs.c)

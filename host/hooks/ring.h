@@ -43,12 +43,16 @@ enum {
 typedef struct {
     uint32_t turn; /* its place in the order of events, plus 1; written last */
     uint8_t kind, flags;
-    uint16_t socket;
+    union {
+        uint16_t socket;
+        uint16_t clock; /* of an absolute wait */
+    };
     uint32_t process, thread;
     int64_t time_ns; /* a wait's end, just before a send, just after a receive */
     union {
         struct {
-            int64_t began_ns, deadline_ns;
+            int64_t began_ns;
+            int64_t deadline_ns;     /* of an absolute wait, the recorder works it out */
             int64_t own_deadline_ns; /* on the wait's own clock, where a grid is exact */
         } wait;
         struct {

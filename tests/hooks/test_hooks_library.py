@@ -193,7 +193,7 @@ def test_loop_makes_only_its_own_system_calls(hooks, hygiene, network, tmp_path,
     hooked(hooks, network, tmp_path, [need("strace"), "-o", trace, hygiene, network.iface, "100"])
     calls = re.findall(r"^(\w+)\(", trace.read_text().split("getppid()")[1], re.MULTILINE)
 
-    # Where the kernel's clock source has no vDSO, reading a clock is a system call.
+    # Without a counter and a vDSO, a stamp is a system call.
     own = ["getrusage", *["clock_nanosleep", "sendto", "recvfrom"] * 100, "getrusage"]
     assert [call for call in calls if call != "clock_gettime"] == own
     assert hooks.account.cycles >= 50

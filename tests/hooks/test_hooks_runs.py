@@ -118,11 +118,11 @@ def igh(need, tmp_path_factory):
 @pytest.mark.parametrize("clock", ["reads", "steers"])
 def test_igh_is_measured_by_the_time_that_it_reads(clock, igh, tmp_path, network):
     out = tmp_path / "run"
-    summary = watched(network, out, [*igh, clock], "--duration=1s", "--warmup=100ms")
+    summary = watched(network, out, [*igh, clock], "--duration=1s", "--set=warmup=100ms")
     check = summary["crosscheck"]
 
     assert summary["valid"], summary["invalid_reasons"]
-    assert summary["source"]["independent_clock"] is (clock == "reads")
+    assert summary["source"]["clock_kind"] == ("independent" if clock == "reads" else "steered")
     assert check["coverage"] > 0.9
     assert check["drift_ppm"] == pytest.approx(100, abs=5)
     assert check["missing_on_wire_count"] + check["never_received_count"] == 1

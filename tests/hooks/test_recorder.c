@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "recorder/clocks.h"
 #include "recorder/cycles.h"
 
 enum { PERIOD = 1000000, CYCLES = 2000, ROOM = 4 * CYCLES, COMPUTE = 7000, TRIP = 30000 };
@@ -429,6 +430,31 @@ TEST(other_threads_waits_cannot_fill_the_memory) {
     assert_int_equal(recorder.account.undated, 0);
 }
 
+/* The master's clock is 300 ppm slow, then 200 ppm fast, and is later stepped. */
+static int64_t own_clock_ns(int64_t at_ns) {
+    const int64_t corner_ns = 710 * PERIOD, after_ns = at_ns > corner_ns ? at_ns - corner_ns : 0;
+    return at_ns - at_ns * 3 / 10000 + after_ns / 2000 - (at_ns > 1310 * PERIOD ? 40000 : 0);
+}
+
+TEST(deadline_is_right_or_absent_while_the_masters_clock_is_slewed_and_stepped) {
+    enum { CYCLES_APART = 25 };
+    clocks_line line = {0};
+    int absent = 0;
+    for (int64_t cycle = CYCLES_APART; cycle <= CYCLES; cycle += CYCLES_APART) {
+        clocks_extend(&line, (clocks_pair){cycle * PERIOD, own_clock_ns(cycle * PERIOD), 20});
+        for (int64_t due = cycle - CYCLES_APART; cycle > CYCLES_APART && due < cycle; due++) {
+            const int64_t due_ns = due * PERIOD + PERIOD / 2;
+            hooks_event wait = {.kind = HOOKS_ABSOLUTE_WAIT,
+                                .time_ns = due_ns + latency_ns(),
+                                .wait = {due * PERIOD, 0, own_clock_ns(due_ns)}};
+            clocks_date(&line, &wait);
+            absent += !block_has_deadline(&wait);
+            assert_true(!block_has_deadline(&wait) || llabs(wait.wait.deadline_ns - due_ns) < 5);
+        }
+    }
+    assert_int_equal(absent, 4 * CYCLES_APART);
+}
+
 int main(void) {
 #define CASE(name) cmocka_unit_test_setup(name, begin)
     const struct CMUnitTest tests[] = {
@@ -457,6 +483,7 @@ int main(void) {
         CASE(igh_is_pipelined_and_begins_when_a_slave_answers),
         CASE(igh_master_that_seldom_asks_has_no_lost_frames),
         CASE(events_that_were_overwritten_are_counted_and_no_missed_cycles),
+        CASE(deadline_is_right_or_absent_while_the_masters_clock_is_slewed_and_stepped),
         CASE(other_threads_waits_cannot_fill_the_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,11 @@ static void settle(void) {
     (void)wiretick_system_ns(CLOCK_MONOTONIC);
 }
 
+/* In a time namespace of its own, a process has deadlines that the recorder would misread. */
+static bool shares_clocks(const wiretick_clock *clock) {
+    return llabs(wiretick_clock_ns(clock) - wiretick_system_ns(clock->system)) < 1000000000;
+}
+
 static void map_ring(void) {
     const char *path = secure_getenv(HOOKS_RING_VARIABLE);
     const int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
@@ -54,7 +59,7 @@ static void map_ring(void) {
         ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
     }
     close(file);
-    if (ring != MAP_FAILED && ring->magic != HOOKS_RING_MAGIC) {
+    if (ring != MAP_FAILED && (ring->magic != HOOKS_RING_MAGIC || !shares_clocks(&ring->clock))) {
         munmap(ring, sizeof *ring);
     } else if (ring != MAP_FAILED) {
         hooks.clock = ring->clock;

@@ -76,7 +76,15 @@ extern _Thread_local hooks_thread hooks_own __attribute__((tls_model("initial-ex
 /* Maps the ring, if wiretick has named one. It is for start-up, and keeps errno. */
 bool hooks_attach(void);
 
+/* Every stamp is next to a system call, which no instruction passes. So on x86 it can do without
+ * the fence of wiretick_clock_ns, which is a third of that one's cost. */
 static inline int64_t hooks_now_ns(void) {
+#if defined(__x86_64__)
+    if (hooks.clock.counter_hz) {
+        __extension__ __int128 ticks = (int64_t)(__builtin_ia32_rdtsc() - hooks.clock.origin_ticks);
+        return hooks.clock.origin_ns + (int64_t)(ticks * hooks.clock.ns_per_tick_q32 >> 32);
+    }
+#endif
     return wiretick_clock_ns(&hooks.clock);
 }
 
@@ -101,12 +109,14 @@ static inline hooks_event *hooks_claim(hooks_kind kind, unsigned flags, uint32_t
     event->kind = (uint8_t)kind;
     event->flags = (uint8_t)flags;
     event->process = hooks.process;
-    event->thread = (uint32_t)((uintptr_t)pthread_self() >> 12); /* stacks are pages apart */
+    event->thread = (uint32_t)((uintptr_t)&hooks_own >> 12); /* these are pages apart */
     return event;
 }
 
 static inline void hooks_publish(hooks_event *event, uint32_t turn) {
     __atomic_store_n(&event->turn, turn + 1, __ATOMIC_RELEASE);
+    /* The next events' memory was last used a whole round ago, and by another CPU. */
+    __builtin_prefetch(&hooks.ring->events[(turn + 3) % HOOKS_RING_EVENTS], 1);
 }
 
 /* Notes a frame that is about to be sent, and takes its stamp last. */

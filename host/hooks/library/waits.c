@@ -13,7 +13,8 @@
 
 typedef struct {
     hooks_kind kind; /* 0 for a wait that cannot be a cycle's sleep */
-    int64_t began_ns, deadline_ns, own_deadline_ns;
+    clockid_t clock; /* an absolute one's, which its deadline is on */
+    int64_t began_ns, deadline_ns;
 } waiting;
 
 static inline int64_t ns_of(const struct timespec *time) {
@@ -23,7 +24,7 @@ static inline int64_t ns_of(const struct timespec *time) {
                : -1;
 }
 
-/* Returns the clock that can be read without a system call in its place, or -1 for CPU time. */
+/* Returns the clock that it counts with, or -1 for one such as CPU time. */
 static inline clockid_t readable(clockid_t clock) {
     switch (clock) {
     case CLOCK_REALTIME_ALARM:
@@ -44,9 +45,7 @@ static inline waiting wait_until(clockid_t clock, int64_t own_deadline_ns) {
     if (!hooks_cycling() || own_deadline_ns < 0 || readable(clock) < 0) {
         return (waiting){0};
     }
-    int64_t own_ns, now_ns = wiretick_clock_beside(&hooks.clock, readable(clock), &own_ns);
-    return (waiting){HOOKS_ABSOLUTE_WAIT, now_ns, now_ns + (own_deadline_ns - own_ns),
-                     own_deadline_ns};
+    return (waiting){HOOKS_ABSOLUTE_WAIT, readable(clock), hooks_now_ns(), own_deadline_ns};
 }
 
 static inline waiting wait_for(hooks_kind kind, int64_t duration_ns) {
@@ -54,7 +53,7 @@ static inline waiting wait_for(hooks_kind kind, int64_t duration_ns) {
         return (waiting){0};
     }
     const int64_t now_ns = hooks_now_ns();
-    return (waiting){kind, now_ns, now_ns + duration_ns, now_ns + duration_ns};
+    return (waiting){kind, 0, now_ns, now_ns + duration_ns};
 }
 
 static inline void note(const waiting *wait, int64_t wake_ns) {
@@ -62,8 +61,8 @@ static inline void note(const waiting *wait, int64_t wake_ns) {
     hooks_event *event = hooks_claim(wait->kind, 0, &turn);
     event->time_ns = wake_ns;
     event->wait.began_ns = hooks_own.interrupted_ns ? hooks_own.interrupted_ns : wait->began_ns;
-    event->wait.deadline_ns = wait->deadline_ns;
-    event->wait.own_deadline_ns = wait->own_deadline_ns;
+    event->wait.deadline_ns = event->wait.own_deadline_ns = wait->deadline_ns;
+    event->clock = (uint16_t)wait->clock;
     hooks_own.interrupted_ns = 0;
     hooks_publish(event, turn);
 }
@@ -186,6 +185,9 @@ HOOK_TIMED(ppoll, __ppoll64)
 EXPORT int ppoll(struct pollfd *files, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
     const waiting wait = poll_on(HOOKS_RELATIVE_WAIT, ns_of(timeout), files, count);
+    if (!wait.began_ns) {
+        return NEXT(ppoll)(files, count, timeout, mask); /* a jump, which costs less than a call */
+    }
     return polled(&wait, NEXT(ppoll)(files, count, timeout, mask));
 }
 
@@ -289,6 +291,7 @@ EXPORT int timerfd_create(clockid_t clock, int flags) {
 /* The deadline is the first expiry that had not been read. The loop skips any further ones. */
 ssize_t hooks_read_timer(hooks_reader *next, int file, void *bytes, size_t size, size_t limit) {
     hooks_timer *timer = &hooks.timers[hooks_file(file) % HOOKS_TIMERS];
+    const int64_t own_ns = hooks_own.ready_ns ? wiretick_system_ns(timer->clock) : 0;
     waiting wait = wait_until(timer->clock, timer->next_ns);
     const ssize_t result = next(file, bytes, size, limit);
     uint64_t expiries;
@@ -301,7 +304,9 @@ ssize_t hooks_read_timer(hooks_reader *next, int file, void *bytes, size_t size,
     }
     if (wait.kind) {
         int64_t wake_ns;
-        if (hooks_own.ready_ns >= wait.deadline_ns) { /* a poll did the waiting */
+        /* If a poll did the waiting, the timer was due when that ended. */
+        const int64_t since_ns = wait.began_ns - hooks_own.ready_ns;
+        if (hooks_own.ready_ns && own_ns - since_ns >= wait.deadline_ns) {
             wait.began_ns = hooks_own.polled_ns;
             wake_ns = hooks_own.ready_ns;
         } else {

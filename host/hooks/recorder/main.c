@@ -14,17 +14,19 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "recorder/clocks.h"
 #include "recorder/outputs.h"
 
 #define LIBRARY "libwiretick_hooks.so"
 
-enum { DRAIN_MS = 25, DRAINS_PER_ACCOUNT = 4 };
-/* A writer that has not finished its event within a second was killed, or is stopped. */
-enum { PATIENT_DRAINS = 1000 / DRAIN_MS };
+enum { DRAIN_MS = 25, DRAINS_PER_ACCOUNT = 4, BATCH_EVENTS = 1024 };
+/* A writer that has not finished its event within half a second was killed, or is stopped. */
+enum { PATIENT_DRAINS = 500 / DRAIN_MS };
 
 static char folder[] = "/dev/shm/wiretick.XXXXXX";
 static cycles log_cycles;
 static outputs files;
+static clocks_line clocks[CLOCK_TAI + 1];
 static volatile sig_atomic_t ending;
 
 static const char *in_folder(const char *name) {
@@ -79,30 +81,50 @@ static hooks_ring *make_ring(const char *interface) {
     return ring;
 }
 
-static void drain(const hooks_ring *ring, bool last) {
+static void read_clocks(const wiretick_clock *clock) {
+    const clockid_t each[] = {CLOCK_MONOTONIC, CLOCK_REALTIME, CLOCK_BOOTTIME, CLOCK_TAI};
+    for (size_t i = 0; i < sizeof each / sizeof *each; i++) {
+        clocks_extend(&clocks[each[i]], clocks_read(clock, each[i]));
+    }
+}
+
+/* It copies a batch before it looks at the writers' count, so as to seldom share their cache line.
+ */
+static void drain(const hooks_ring *ring, const wiretick_clock *clock, bool last) {
     static uint32_t next;
     static unsigned waited;
+    static hooks_event batch[BATCH_EVENTS];
     const uint32_t end = __atomic_load_n(&ring->turns, __ATOMIC_ACQUIRE);
+    read_clocks(clock);
     while ((int32_t)(end - next) > 0) {
-        const hooks_event *slot = &ring->events[next % HOOKS_RING_EVENTS];
-        const bool written = __atomic_load_n(&slot->turn, __ATOMIC_ACQUIRE) == next + 1;
-        const hooks_event event = *slot;
+        uint32_t count = 0;
+        for (; count < BATCH_EVENTS && next + count != end; count++) {
+            const hooks_event *slot = &ring->events[(next + count) % HOOKS_RING_EVENTS];
+            if (__atomic_load_n(&slot->turn, __ATOMIC_ACQUIRE) != next + count + 1) {
+                break;
+            }
+            batch[count] = *slot;
+        }
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         const uint32_t turns = __atomic_load_n(&ring->turns, __ATOMIC_RELAXED);
         if (turns - next > HOOKS_RING_EVENTS) { /* overwritten; leave the writers some room */
             cycles_break(&log_cycles);
             next = turns - HOOKS_RING_EVENTS * 3 / 4;
-            continue;
-        }
-        if (written) {
-            cycles_add(&log_cycles, &event);
+        } else if (count) {
+            for (uint32_t i = 0; i < count; i++) {
+                if (batch[i].kind == HOOKS_ABSOLUTE_WAIT && batch[i].clock <= CLOCK_TAI) {
+                    clocks_date(&clocks[batch[i].clock], &batch[i]);
+                }
+                cycles_add(&log_cycles, &batch[i]);
+            }
+            next += count;
         } else if (!last && waited++ < PATIENT_DRAINS) {
             return;
-        } else if (next + 1 != end || !last) {
+        } else {
             cycles_break(&log_cycles);
+            next++;
         }
         waited = 0;
-        next++;
     }
 }
 
@@ -156,6 +178,7 @@ int main(int argc, char **argv) {
     const hooks_ring *ring = make_ring(argv[3]);
     const wiretick_clock clock = ring->clock;
     const char *library = find_library();
+    read_clocks(&clock);
     printf("\nfolder %s\npreload %s\n", folder, library);
     fflush(stdout);
 
@@ -166,12 +189,12 @@ int main(int argc, char **argv) {
     cycles_start(&log_cycles, strtoll(argv[4], NULL, 10), outputs_add, &files);
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
     for (unsigned drains = 1; !ending && poll(&input, 1, DRAIN_MS) <= 0; drains++) {
-        drain(ring, false);
+        drain(ring, &clock, false);
         if (drains % DRAINS_PER_ACCOUNT == 0) {
             print_account(&clock, false);
         }
     }
-    drain(ring, true);
+    drain(ring, &clock, true);
     cycles_break(&log_cycles);
     outputs_close(&files);
     print_account(&clock, true);
