@@ -51,6 +51,10 @@ int64_t timebase_sleep_until(int64_t time_ns) {
     return timebase_now_ns();
 }
 
+int64_t timebase_sleep_and_hold_timers(int64_t time_ns) {
+    return timebase_sleep_until(time_ns);
+}
+
 int64_t timebase_thread_cpu_ns(void) {
     return sim.now_ns - sim.slept_ns;
 }
@@ -133,6 +137,8 @@ static unsigned serve_process_data(uint8_t command, uint8_t *data, int from, int
     return working_counter - strikes(sim.given.spoil_every);
 }
 
+void link_clear_way(void) {}
+
 bool link_send(const uint8_t *frame, size_t size) {
     if (strikes(sim.given.refuse_every) || strikes(sim.given.lose_every)) {
         return !strikes(sim.given.refuse_every);
@@ -165,6 +171,7 @@ bool link_send(const uint8_t *frame, size_t size) {
 
 size_t link_receive(uint8_t frame[LINK_MAX_FRAME]) {
     size_t size = 0;
+    sim.now_ns += sim.given.receive_ns;
     if (queue[dequeued % QUEUE].due_ns <= sim.now_ns) {
         sim_take_frame(frame, &size);
     }

@@ -20,6 +20,7 @@ typedef struct {
     int64_t service_ns;                        /* the CPU time of one sleep */
     int probes;
     int64_t round_trip_ns;
+    int64_t receive_ns; /* the CPU time of taking in one frame */
     int64_t lose_every, spoil_every, hold_every, refuse_every; /* frames, by their counter */
     int64_t hold_ns;
     double dc_ppm;

@@ -94,6 +94,21 @@ static void subtasks_take_the_optimum_of_the_paper(void **state) {
     assert_between(measured_load(), 0.085, figures->plan.predicted_load);
 }
 
+static void compensation_leaves_time_to_collect_the_last_frame(void **state) {
+    (void)state;
+    scenario with_bus = proctor;
+    with_bus.probes = 1;
+    with_bus.receive_ns = 8 * US;
+    const char *forms[] = {
+        "--period=500000 --warmup-cycles=200 --cycles=5000 --compensation=baseline",
+        "--period=500000 --warmup-cycles=200 --cycles=5000 --compensation=subtasks"};
+    for (size_t i = 0; i < 2; i++) {
+        sim_prepare(with_bus, forms[i]);
+        sim_run();
+        assert_between(jmax_ns(), 0, 3600. / 37);
+    }
+}
+
 static void other_subtask_periods_cost_more(void **state) {
     (void)state;
     sim_prepare(proctor,
@@ -127,6 +142,7 @@ int main(void) {
         cmocka_unit_test(baseline_compensation_costs_one_to_two_jmax),
         cmocka_unit_test(too_small_a_jmax_misses_targets),
         cmocka_unit_test(subtasks_take_the_optimum_of_the_paper),
+        cmocka_unit_test(compensation_leaves_time_to_collect_the_last_frame),
         cmocka_unit_test(other_subtask_periods_cost_more),
         cmocka_unit_test(adaptive_margin_follows_the_latency_both_ways),
     };

@@ -71,6 +71,13 @@ const char *link_name(void) {
     return description;
 }
 
+/* On PREEMPT_RT a send takes the CPU's softirq lock, and a task that was preempted with it has to
+ * finish first. Asking a packet socket for its next frame's size takes the same lock. */
+void link_clear_way(void) {
+    int size = 0;
+    ioctl(descriptor, FIONREAD, &size);
+}
+
 bool link_send(const uint8_t *frame, size_t size) {
     if (send(descriptor, frame, size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
         return true;

@@ -27,6 +27,9 @@ bool link_adopt(int descriptor);
 
 const char *link_name(void);
 
+/* Waits now for what the next send could have to wait for, if this thread keeps the CPU. */
+void link_clear_way(void);
+
 /* Never waits. A link that is gone for good also calls lifetime_fail. */
 bool link_send(const uint8_t *frame, size_t size);
 

@@ -135,6 +135,9 @@ static wiretick_record run_cycle(loop *self) {
         exchange_collect(self->frames);
     }
     build_frames(self);
+    if (self->frames && woke_ns < stamps.deadline_ns) {
+        link_clear_way();
+    }
     stamps.wake_ns = pacer_spin(&self->pace, woke_ns);
     if (asked->work_before_send) {
         compute(self);

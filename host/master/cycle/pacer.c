@@ -68,12 +68,31 @@ static void plan_subtasks(pacer *self) {
     self->plan.predicted_load = ((period / subtask - 1) * service + subtask) / period;
 }
 
-/* Rises 19 times as fast as it falls, so it settles where one latency in 20 is above it. */
+/* Rises 19 times as fast as it falls, so it settles where one time in 20 is above it. Returns a
+ * quarter more than that. */
+static int64_t follow(const pacer *self, double *usual_ns, int64_t seen_ns) {
+    *usual_ns *= (double)seen_ns > *usual_ns ? 1.038 : 0.998;
+    *usual_ns = fmin(*usual_ns, (double)self->asked->period_ns);
+    return (int64_t)(1.25 * *usual_ns);
+}
+
 static void adapt(pacer *self, int64_t latency_ns) {
-    self->usual_latency_ns *= (double)latency_ns > self->usual_latency_ns ? 1.038 : 0.998;
-    double most = (double)self->asked->period_ns;
-    self->usual_latency_ns = self->usual_latency_ns > most ? most : self->usual_latency_ns;
-    set_margin(self, (int64_t)(1.25 * self->usual_latency_ns) + ADAPTIVE_HEADROOM_NS);
+    set_margin(self, follow(self, &self->usual_latency_ns, latency_ns) + ADAPTIVE_HEADROOM_NS);
+}
+
+static bool is_proctors(const pacer *self) {
+    return self->plan.kind == PACER_BASELINE || self->plan.kind == PACER_SUBTASKS;
+}
+
+/* Proctor's task polls as soon as it wakes, and so do the dummy cycles. A real cycle first collects
+ * the last frame and builds the next, which would use up a margin of a few microseconds. */
+static void allow_for_preparing(pacer *self, int64_t took_ns) {
+    if (self->usual_preparing_ns < 1) {
+        self->usual_preparing_ns = (double)timebase_clamp(took_ns, 1, ADAPTIVE_HEADROOM_NS);
+    }
+    bool limited = self->plan.limited;
+    set_margin(self, self->planned_margin_ns + follow(self, &self->usual_preparing_ns, took_ns));
+    self->plan.limited |= limited;
 }
 
 void pacer_start(pacer *self, const settings *asked) {
@@ -99,6 +118,7 @@ void pacer_start(pacer *self, const settings *asked) {
         set_margin(self, asked->spin_ns);
         self->plan.predicted_load = (double)self->plan.margin_ns / (double)asked->period_ns;
     }
+    self->planned_margin_ns = self->plan.margin_ns;
     self->subtask_origin_ns = timebase_now_ns();
     self->deadline_ns = self->subtask_origin_ns + asked->period_ns;
 }
@@ -107,7 +127,10 @@ static int64_t run_subtasks(const pacer *self, int64_t now_ns) {
     int64_t subtask_ns = self->plan.subtask_period_ns;
     while (self->deadline_ns - now_ns > self->plan.margin_ns) {
         int64_t into_ns = (now_ns - self->subtask_origin_ns) % subtask_ns;
-        now_ns = timebase_sleep_until(now_ns - (into_ns + subtask_ns) % subtask_ns + subtask_ns);
+        int64_t due_ns = now_ns - (into_ns + subtask_ns) % subtask_ns + subtask_ns;
+        bool may_be_last = self->deadline_ns - due_ns <= self->plan.margin_ns + subtask_ns / 2;
+        now_ns =
+            may_be_last ? timebase_sleep_and_hold_timers(due_ns) : timebase_sleep_until(due_ns);
     }
     return now_ns;
 }
@@ -124,6 +147,9 @@ int64_t pacer_sleep(pacer *self) {
     if (self->plan.kind == PACER_SUBTASKS) {
         return run_subtasks(self, now_ns);
     }
+    if (self->plan.kind == PACER_BASELINE) {
+        return timebase_sleep_and_hold_timers(due_ns);
+    }
     now_ns = timebase_sleep_until(due_ns);
     if (self->plan.kind == PACER_ADAPTIVE) {
         adapt(self, now_ns - due_ns);
@@ -137,6 +163,9 @@ int64_t pacer_spin(pacer *self, int64_t woke_ns) {
     }
     int64_t now_ns = timebase_now_ns(), left_ns = self->deadline_ns - now_ns;
     self->plan.polled_ns += left_ns > 0 ? left_ns : 0;
+    if (is_proctors(self)) {
+        allow_for_preparing(self, now_ns - woke_ns);
+    }
     while (now_ns < self->deadline_ns) {
         now_ns = timebase_now_ns();
         if (self->deadline_ns - now_ns > self->asked->period_ns) { /* the clock was set back */

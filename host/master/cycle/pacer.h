@@ -24,7 +24,9 @@ typedef struct {
     pacer_plan plan;
     int64_t deadline_ns;
     int64_t subtask_origin_ns;
-    double usual_latency_ns; /* a running 95th percentile */
+    int64_t planned_margin_ns; /* from the dummy cycles */
+    /* Running 95th percentiles: of how late a sleep ends, and of the time from then to the spin. */
+    double usual_latency_ns, usual_preparing_ns;
 } pacer;
 
 /* Sets the first deadline. The compensations first run dummy cycles, for up to 0.3 s. */

@@ -1,8 +1,13 @@
 #include "runtime/timebase.h"
 
+#include <stdbool.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+
 static wiretick_clock source;
 static clockid_t sleep_clock = CLOCK_MONOTONIC;
 static int64_t stepped_ns;
+static int holding_timer = -1;
 
 const wiretick_clock *timebase_start(timebase_kind kind) {
     if (kind == TIMEBASE_COUNTER) {
@@ -11,6 +16,10 @@ const wiretick_clock *timebase_start(timebase_kind kind) {
         source.system = sleep_clock = kind == TIMEBASE_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
         source.name = kind == TIMEBASE_REALTIME ? "CLOCK_REALTIME" : "CLOCK_MONOTONIC";
     }
+    struct utsname kernel;
+    if (uname(&kernel) == 0 && strstr(kernel.version, "PREEMPT_RT")) {
+        holding_timer = timerfd_create(sleep_clock, TFD_CLOEXEC);
+    }
     return &source;
 }
 
@@ -18,7 +27,7 @@ int64_t timebase_now_ns(void) {
     return wiretick_clock_ns(&source) + stepped_ns;
 }
 
-int64_t timebase_sleep_until(int64_t time_ns) {
+static int64_t sleep_until(int64_t time_ns, bool hold) {
     int64_t now_ns;
     while ((now_ns = timebase_now_ns()) < time_ns) {
         int64_t target_ns = time_ns - stepped_ns;
@@ -30,9 +39,24 @@ int64_t timebase_sleep_until(int64_t time_ns) {
             target_ns += system_ns;
         }
         struct timespec target = timebase_timespec(target_ns);
+        if (hold) {
+            struct itimerspec once = {.it_value = target};
+            timerfd_settime(holding_timer, TFD_TIMER_ABSTIME, &once, NULL);
+        }
         clock_nanosleep(sleep_clock, TIMER_ABSTIME, &target, NULL);
     }
     return now_ns;
+}
+
+int64_t timebase_sleep_until(int64_t time_ns) {
+    return sleep_until(time_ns, false);
+}
+
+/* Proctor polls with interrupts off, which a process cannot. But PREEMPT_RT leaves ordinary timers
+ * to a thread of low priority, and once one is due it sets no interrupt for the others until that
+ * thread has run (`softirq_activated` in kernel/time/hrtimer.c). So one is made due with ours. */
+int64_t timebase_sleep_and_hold_timers(int64_t time_ns) {
+    return sleep_until(time_ns, holding_timer >= 0);
 }
 
 int64_t timebase_thread_cpu_ns(void) {

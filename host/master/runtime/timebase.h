@@ -22,6 +22,10 @@ int64_t timebase_sleep_until(int64_t time_ns); /* returns the time, which is nev
 int64_t timebase_thread_cpu_ns(void);
 void timebase_step(int64_t by_ns); /* as a time daemon would, but for this process only */
 
+/* Sleeps likewise. On PREEMPT_RT, no timer of an ordinary task then interrupts the CPU until this
+ * thread, if it has a real-time priority, gives the CPU up. */
+int64_t timebase_sleep_and_hold_timers(int64_t time_ns);
+
 static inline struct timespec timebase_timespec(int64_t time_ns) {
     return (struct timespec){.tv_sec = time_ns / SECOND, .tv_nsec = time_ns % SECOND};
 }

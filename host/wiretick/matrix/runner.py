@@ -37,15 +37,21 @@ class Measured:
     @property
     def refused(self) -> dict[str, str]:
         """Why each tuning that was asked for is not in force."""
+        return {name: tuning["detail"] for name, tuning in self._not_in_force().items()}
+
+    def _not_in_force(self) -> dict[str, Mapping[str, Any]]:
         system = self.run.manifest["system"] if self.run else {}
         return {
-            name: tuning["detail"]
+            name: tuning
             for name, tuning in {**self.status.get("tunings", {}), **system}.items()
             if tuning["asked"] is not False and not tuning["granted"]
         }
 
     def notes(self) -> list[str]:
-        refusals = [f"{name} was refused: {why}" for name, why in self.refused.items()]
+        refusals = [
+            f"{name} was {'lost' if tuning.get('lost') else 'refused'}: {tuning['detail']}"
+            for name, tuning in self._not_in_force().items()
+        ]
         return [self.problem, *refusals] if self.problem else refusals
 
 
@@ -60,14 +66,14 @@ def run_matrix(
     `on_start` is also told how many cells are left, that one included.
     """
     with locked(cells[0].bench), owning(out, "matrix"):
-        done = {cell.name: kept for cell in cells if (kept := _kept(cell, out))}
+        done = {cell.name: found for cell in cells if (found := kept(cell, out))}
         waiting = [cell for cell in cells if cell.name not in done]
         for number, cell in enumerate(waiting):
             on_start(cell, len(waiting) - number)
-            _set_aside(out / cell.name)
+            set_aside(out / cell.name)
             try:
                 run = run_bench(cell.bench, out / cell.name)
-                done[cell.name] = _judged(cell, run)
+                done[cell.name] = judged(cell, run)
             except (BenchError, InputError) as error:
                 done[cell.name] = Measured(cell, Result.INVALID, str(error))
                 continue
@@ -78,7 +84,8 @@ def run_matrix(
     return [done.get(cell.name) or Measured(cell, Result.INVALID, "not run yet") for cell in cells]
 
 
-def _judged(cell: Cell, run: Run) -> Measured:
+def judged(cell: Cell, run: Run) -> Measured:
+    """Return what became of a cell that has this run."""
     if run.interrupted:
         return Measured(cell, Result.INVALID, "interrupted", run)
     summary = run.summary()
@@ -88,10 +95,11 @@ def _judged(cell: Cell, run: Run) -> Measured:
     return Measured(cell, item.result, item.message, run)
 
 
-def _kept(cell: Cell, out: Path) -> Measured | None:
+def kept(cell: Cell, out: Path) -> Measured | None:
+    """Return the cell's whole, valid run in `out`. Refuses one that had other settings."""
     try:
         run = open_run(out / cell.name)
-        measured = _judged(cell, run) if run.manifest["complete"] else None
+        measured = judged(cell, run) if run.manifest["complete"] else None
     except InputError:
         return None
     if measured is None or measured.result is Result.INVALID:
@@ -107,7 +115,7 @@ def _kept(cell: Cell, out: Path) -> Measured | None:
     return measured
 
 
-def _set_aside(folder: Path) -> None:
+def set_aside(folder: Path) -> None:
     """A run is never overwritten, not even a broken one."""
     if folder.exists():
         shelf = folder.parent / _SET_ASIDE
