@@ -14,7 +14,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wire
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def run(*words: str | Path, cwd: Path | None = None) -> str:
+def run(*words: str | Path, cwd: Path | None = None, check: bool = True) -> str:
     """Run a tool to its end, and return what it prints."""
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
     try:
@@ -23,7 +23,7 @@ def run(*words: str | Path, cwd: Path | None = None) -> str:
         )
     except FileNotFoundError:
         raise BenchError(f"{words[0]} is not installed; `make setup-all` gets it") from None
-    if done.returncode:
+    if check and done.returncode:
         raise BenchError(f"{words[0]} failed: {done.stderr.strip() or done.stdout.strip()}")
     return done.stdout
 

@@ -12,6 +12,20 @@ export PATH=/bin
 for module in /modules/*.ko; do
   [ ! -e "$module" ] || insmod "$module"
 done
+mkdir /proc /sys
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+lacks=
+[ -e /sys/bus/pci/drivers/virtio-pci ] || lacks="$lacks, virtio on PCI (CONFIG_VIRTIO_PCI)"
+[ -e /sys/bus/virtio/drivers/virtio_console ] || lacks="$lacks, virtio's serial port (CONFIG_VIRTIO_CONSOLE)"
+[ -e /sys/bus/virtio/drivers/9pnet_virtio ] || lacks="$lacks, 9p on virtio (CONFIG_NET_9P_VIRTIO)"
+grep -qw 9p /proc/filesystems || lacks="$lacks, 9p (CONFIG_9P_FS)"
+grep -qw overlay /proc/filesystems || lacks="$lacks, overlayfs (CONFIG_OVERLAY_FS)"
+if [ -n "$lacks" ]; then
+  echo "guest: the kernel lacks ${lacks#, }" # machine.py looks for this
+  sleep 1                                    # for the console
+  reboot -f
+fi
 over_9p=trans=virtio,version=9p2000.L,msize=524288
 mount -t 9p -o "$over_9p,ro,cache=loose" host /host
 mount -t tmpfs -o size=75% changes /changes

@@ -51,6 +51,7 @@ def _modules_in_order(kernel: Kernel) -> list[Path]:
     if kernel.modules is None:
         return []
     where = ["--dirname", str(kernel.modules.parents[2]), "--set-version", kernel.release]
-    said = debian.run("modprobe", *where, "-C", "/dev/null", "--all", "--show-depends", *_MODULES)
+    wanted = ["-C", "/dev/null", "--all", "--show-depends", *_MODULES]
+    said = debian.run("modprobe", *where, *wanted, check=False)  # init.sh names what is missing
     needed = (line for line in said.splitlines() if line.startswith("insmod "))
     return [*dict.fromkeys(Path(line.removeprefix("insmod ").strip()) for line in needed)]

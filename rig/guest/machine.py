@@ -4,6 +4,7 @@ import compileall
 import contextlib
 import itertools
 import os
+import re
 import select
 import shlex
 import shutil
@@ -101,6 +102,11 @@ class Guest:
                 return answer.decode()
         fate = f"gave no answer for {timeout_s:.0f} s" if self._qemu.status is None else "ended"
         self._qemu.stop()
+        if lacks := re.search(r"guest: the kernel (lacks .*)", self.console()):
+            where = self.kernel.modules or f"lib/modules/{self.kernel.release}, which was not found"
+            raise UsageError(
+                f"{self.kernel.image}: {lacks[1]}; build each in, or put it in {where}"
+            )
         last = "\n".join(self.console().splitlines()[-_LAST_LINES:]) or self._qemu.last_words()
         raise GuestDiedError(f"the guest with {self.kernel.release} {fate} in {during}:\n{last}")
 

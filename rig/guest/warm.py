@@ -5,17 +5,19 @@ the script prints is in the files `out` and `err`.
 """
 
 import gc
+import importlib
 import os
 import runpy
 import sys
 from pathlib import Path
 
-import wiretick.bench  # noqa: F401 - for the scripts
-
 
 def serve(folder: Path) -> None:
     """Returns only in a child, once its script has run."""
+    gc.disable()
+    importlib.import_module("wiretick.bench")
     gc.freeze()  # so that a child's collections do not copy every page
+    gc.enable()
     while True:
         script = (folder / "requests").read_text().strip()
         if (child := os.fork()) == 0:
