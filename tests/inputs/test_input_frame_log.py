@@ -185,6 +185,16 @@ def test_start_up_and_shut_down_are_no_cycles(measure):
     assert (summary.valid, summary.missed_cycles, summary.master_stopped) == (True, 0, False)
 
 
+def test_a_master_that_is_late_from_its_first_cycle_keeps_those_cycles(measure):
+    hasty_ns = START_NS - 20 * MS + np.arange(300) * 60_000
+    late_ns = np.delete(SEND, np.arange(300).reshape(-1, 6)[:, 3:].ravel())
+    log = Log().cycles(np.append(hasty_ns, late_ns))
+    log.write(START_NS - S, 0x120, PRE_OP).write(START_NS - 30 * MS, 0x120, OP)
+    measured = ticks(measure(log))
+    assert measured[-len(late_ns) :] == late_ns.tolist()
+    assert len(measured) <= len(late_ns) + 5  # the warm-up takes these
+
+
 def test_bringing_a_slave_back_to_op_cuts_nothing(measure):
     kept = np.delete(np.arange(2000), [3, 4])
     log = Log().cycles(SEND[kept], SLAVE[kept]).write(SEND[900] + 99, 0x120, 0x14)

@@ -42,4 +42,3 @@ def test_the_slaves_clock_and_its_pin_agree_in_every_cycle(
     assert abs(rate - 1) < 200e-6
     assert np.abs(pin_ns - offset_ns - rate * clock_ns).max() <= RESOLUTION_NS
     assert np.diff(clock_ns).std() > 10 * RESOLUTION_NS  # there was jitter to agree on
-    print(master, len(clock_ns), np.abs(pin_ns - offset_ns - rate * clock_ns).max())

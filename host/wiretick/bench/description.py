@@ -315,6 +315,7 @@ class Bench(_Table):
         unused = {
             "faults": bool(self.faults),
             "simulation": self.simulation != Simulation(),
+            "slave.drives": bool(self.slave.drives),
             "slave.eeprom": bool(self.slave.eeprom),
         }
         for key in filter(unused.get, unused):

@@ -46,7 +46,10 @@ def run_bench(
     if bench.virtual and not bench.master_driver.launched:
         raise UsageError("the virtual bench has no master to watch; use `wiretick slave --out`")
     if bench.virtual and bench.slave.count == 0:
-        raise UsageError("slave.count: a run needs at least one probe slave")
+        raise UsageError(
+            "slave.count: a run needs at least one probe slave, whose pins it records; measure a "
+            "bus without one with `wiretick slave` and `wiretick watch`"
+        )
     with locked(bench), catching_signals() as interruption:
         with recording_into(bench, out) as recording:
             _measure(recording, interruption, progress)

@@ -19,11 +19,19 @@ from wiretick.settings import SETTINGS, split_settings
 
 
 class Run:
-    """A run's folder. Opening one reads only its manifest."""
+    """A run's folder. Opening one reads no file but its manifest."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self._manifest = read_manifest(self.path)
+        if not self._manifest.complete and self._manifest.bench is not None:
+            # A run names these as it ends, but their own writer outlives one that is killed.
+            for role, name in (
+                ("host_log", files.HOST_LOG),
+                ("hooked_frames", files.HOOKED_FRAMES),
+            ):
+                if getattr(self._manifest.files, role) is None and (self.path / name).is_file():
+                    setattr(self._manifest.files, role, name)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"

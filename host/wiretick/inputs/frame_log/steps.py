@@ -48,5 +48,6 @@ def _stepped_interval(intervals_ns: Int64s, step_ns: int, certain: bool) -> int 
         np.abs((each + period_ns // 2) % period_ns - period_ns // 2)
         for each in (intervals_ns, intervals_ns - step_ns)
     )
-    fits = (4 * without_ns < with_ns) & (2 * (intervals_ns - step_ns) > 3 * period_ns)
+    fits = (4 * without_ns < with_ns) & (2 * (intervals_ns - max(step_ns, 0)) > 3 * period_ns)
+    fits &= 2 * with_ns > min(abs(step_ns), period_ns // 8)
     return int(fits.argmax()) if fits.any() else None

@@ -1,0 +1,1 @@
+wiretick_c_test(capture_facts_test SOURCES test_facts.c LIBRARIES capture_facts)
