@@ -1,4 +1,4 @@
-"""What `wiretick watch` loses, and what it costs: beside dumpcap, and to the master that it watches.
+"""What `wiretick watch` loses, and what it costs beside dumpcap and to the master.
 
 A number as its argument shortens the long run to so many seconds, for a trial.
 """
@@ -73,7 +73,8 @@ def frames_passed(cable: Cable) -> int:
 
 
 def long_run(cable: Cable, folder: Path) -> list[Figure]:
-    peer = ["dumpcap", "-q", "-p", "-i", cable.master_end, "-f", "ether proto 0x88a4", "-B", 64]
+    peer: list[object] = ["dumpcap", "-q", "-p", "-i", cable.master_end, "-B", 64]
+    peer += ["-f", "ether proto 0x88a4"]
     peer += ["-b", "filesize:200000", "-b", "files:2", "-w", folder / "peer.pcapng"]
     cycles = SECONDS * 10**9 // PERIOD_NS
     master = command(

@@ -76,7 +76,7 @@ void facts_of_frame(struct facts *facts, struct frame_log_frame *frame) {
         return;
     }
     struct frame_log *log = &facts->log;
-    if (parts.tap_ns != ETHERCAT_NO_STAMP) { // nearer to the wire than the NIC behind it
+    if (parts.tap_ns != INPUTS_ABSENT) { // nearer to the wire than the NIC behind it
         frame_log_stamp(log, parts.tap_ns, 0);
     } else if (frame->nic_ns) {
         frame_log_stamp(log, frame->nic_ns, FRAME_LOG_BY_NIC);

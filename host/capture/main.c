@@ -145,7 +145,8 @@ static uint8_t record(struct interface *interface, struct listener *listener, bo
         int64_t tick_ns = now_ns(CLOCK_MONOTONIC);
         due_ns = listener_drain(listener, &facts) ? tick_ns + TICK_NS : tick_ns;
         const int64_t before_ns = offset_ns;
-        if ((offset_ns = clock_offset_ns(before_ns)) != before_ns) {
+        offset_ns = clock_offset_ns(before_ns);
+        if (offset_ns != before_ns) {
             listener_drain(listener, &facts); // all that was stamped before the step
         }
         state = interface_state(interface) | (listener_was_down(listener) ? FRAME_LOG_DOWN : 0);

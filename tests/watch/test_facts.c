@@ -22,7 +22,9 @@ static struct facts facts;
 
 static FILE *start(void) {
     FILE *file = tmpfile();
-    assert_non_null(file);
+    if (!file) {
+        abort();
+    }
     memset(&facts, 0, sizeof facts);
     frame_log_start(&facts.log, fileno(file), 0, "eth1", "igb", 0);
     return file;

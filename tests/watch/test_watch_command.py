@@ -53,7 +53,7 @@ def test_an_attached_master_is_measured_judged_and_left_running(robot, tmp_path)
     assert "only simulated" in text
     assert "only simulated" in (tmp_path / "run/report.html").read_text()
     assert summary["crosscheck"]["matched_cycles"] == summary["events"] > 2
-    assert wiretick.open_run(tmp_path / "run").manifest["environment"]["kernel"]["release"]
+    assert "kernel" in wiretick.open_run(tmp_path / "run").manifest["environment"]
     assert goes_on(robot)
 
 

@@ -8,8 +8,7 @@
 #include <string.h>
 
 #include "bytes.h"
-
-#define ETHERCAT_NO_STAMP INT64_MIN
+#include "inputs.h"
 
 enum {
     LINK_ETHERNET = 1,
@@ -32,7 +31,7 @@ struct span {
 // A frame that is being taken apart.
 struct ethercat_frame {
     struct span rest;
-    int64_t tap_ns; // an ET2000's stamp, or ETHERCAT_NO_STAMP
+    int64_t tap_ns; // an ET2000's stamp, or INPUTS_ABSENT
     bool marked;    // a slave has set bit 1 of the source address
     bool unknown_link;
     bool more; // another datagram follows
@@ -135,8 +134,7 @@ static inline bool take_carrier(uint64_t type, struct span *frame) {
 // Returns false for other traffic.
 static inline bool ethercat_open(struct ethercat_frame *frame, int64_t link_type,
                                  const uint8_t *bytes, size_t size) {
-    *frame =
-        (struct ethercat_frame){.rest = {bytes, size}, .tap_ns = ETHERCAT_NO_STAMP, .more = true};
+    *frame = (struct ethercat_frame){.rest = {bytes, size}, .tap_ns = INPUTS_ABSENT, .more = true};
     return take_carrier(take_link(frame, link_type), &frame->rest) && skip(&frame->rest, 2) &&
            frame->rest.at[-1] >> 4 == 1;
 }

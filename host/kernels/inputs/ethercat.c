@@ -2,8 +2,6 @@
 
 #include "datagrams.h"
 
-_Static_assert(ETHERCAT_NO_STAMP == INPUTS_ABSENT, "a frame's stamp is handed on as it is");
-
 // Notes a datagram that reads a slave's clock, or sets it.
 static void note_clock(struct packet_parser *parser, const struct ethercat_datagram *datagram,
                        int64_t *slave_ns) {

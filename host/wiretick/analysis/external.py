@@ -48,7 +48,7 @@ def measure_external(
     trust = numbering.Trust()
     if wire.grid is not None:
         validity.judge_signal(draft, wire, sync0)
-        if log is not None and records is not None and not (log.numbered or log.hooked):
+        if log is not None and records is not None and log.takes_numbers:
             wire.events, records = with_one_numbering(wire.events, records)
             draft.records = records
         if log is not None and log.is_recording:

@@ -1,6 +1,6 @@
-"""Gives a capture's log the numbers of its cycles, so that "cycle 700" means one thing in a report.
+"""Gives a frame log the numbers of its cycles, so that "cycle 700" means one thing in a report.
 
-The log of a capture only counts frames, from the first that it holds. The events are numbered by
+By itself, the log only counts frames, from the first that it holds. The events are numbered by
 the grid, from the start of the window, and a missed cycle takes a number too.
 """
 

@@ -49,3 +49,5 @@ class HostLog:
     """The master did not write it, so its numbers are none that the frames or the pins carry."""
     is_recording: bool = False
     """Its send stamps are the recording's own events, so neither can check the other."""
+    takes_numbers: bool = False
+    """Its `cycle` only counts frames, and is to be replaced by the numbers of their events."""

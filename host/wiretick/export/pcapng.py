@@ -17,7 +17,7 @@ _ETHERNET, _INBOUND, _OUTBOUND = 1, 1, 2
 _NAMED_CYCLES = 5
 
 
-def write_pcapng(analysis: Analysis, file: BinaryIO, cycle: int | None) -> tuple[str, ...]:
+def write_pcapng(analysis: Analysis, file: BinaryIO, cycle: int | None) -> list[str]:
     """Write all of them, or those around one cycle. Each cycle's frame has it as a comment."""
     read = analysis.capture.whole_frames
     if not (frames := read() if read else []):
@@ -49,7 +49,7 @@ def write_pcapng(analysis: Analysis, file: BinaryIO, cycle: int | None) -> tuple
         fields = struct.pack("<5I", 0, high, low, len(frame.data), frame.original_length)
         file.write(_block(_PACKET, fields + _padded(frame.data), options))
         before = frame.number
-    return ()
+    return []
 
 
 def _cycles_of(analysis: Analysis, frames: list[WholeFrame]) -> dict[int, tuple[int, float]]:

@@ -16,7 +16,7 @@ _BENCH_KEYS = (
     # Not the serial device, whose number changes when it is plugged in again.
     *("timestamper.kind", "timestamper.board", "timestamper.driver"),
 )
-_LATER_BENCH_KEYS = {
+_LATER_BENCH_KEYS: dict[str, Any] = {
     "slave.drives": 0,
     "slave.drives_last": False,
     "timestamper.interface": None,

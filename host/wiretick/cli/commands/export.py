@@ -27,10 +27,10 @@ def main(
     channel: Annotated[_Text, Option(metavar="NAME", help="As for analyze.")] = None,
     edge: Annotated[_Text, Option(metavar="rising|falling|both", help="As for analyze.")] = None,
     period: Annotated[_Text, Option(metavar="TIME", help="As for analyze.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
     cycle: Annotated[
         int | None, Option(metavar="N", help="For a .pcapng, only the frames around this cycle.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> ExitStatus:
     """Write what was measured for a spreadsheet, NumPy, GTKWave, PulseView or Wireshark."""
     from wiretick.api import analyze

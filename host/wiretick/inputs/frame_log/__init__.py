@@ -236,7 +236,12 @@ class _Watched:
 
         hooked = bool(self._header.flags & spec.HOOKED)
         return HostLog(
-            chunks, "capture", numbered=False, pipelined=hooked, is_recording=clock == "capture"
+            chunks,
+            "capture",
+            numbered=False,
+            pipelined=hooked,
+            is_recording=clock == "capture",
+            takes_numbers=True,
         )
 
 

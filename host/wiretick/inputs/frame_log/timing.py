@@ -132,7 +132,7 @@ class Timer:
             Gap(
                 int(times_ns[at]),
                 int(times_ns[at + 1]),
-                *self._loss(*eras[at : at + 2], lacking[at]),
+                *self._loss(eras[at], eras[at + 1], lacking[at]),
             )
             for at in np.flatnonzero(broken).tolist()
         )
