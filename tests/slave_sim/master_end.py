@@ -43,9 +43,14 @@ def run_master(network, master, cycles):
 
 def run_tapped_master(network, master, cycles):
     """Gives that, and the frames that came back to it."""
+    return tapped(network, lambda: run_master(network, master, cycles))
+
+
+def tapped(network, work):
+    """Gives what `work` returns, and the frames that came to the master meanwhile."""
     frames = []
     with open_link(network) as tap, ThreadPoolExecutor() as pool:
-        output = pool.submit(run_master, network, master, cycles)
+        output = pool.submit(work)
         while not output.done():
             while select.select([tap], [], [], 0.1)[0]:
                 frames.append(tap.recv(2048))

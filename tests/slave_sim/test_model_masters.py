@@ -70,6 +70,18 @@ def test_master_takes_probes_to_op(master, count, request, models, need, tmp_pat
     assert malformed_by_tshark(need("tshark"), frames, tmp_path) == []
 
 
+@pytest.mark.parametrize("image", [None, "akd.bin"])
+@pytest.mark.parametrize("master", ["soem", "ethercrab"])
+def test_master_takes_drives_to_op(master, image, request, models):
+    settings = {"slave.count": 0, "slave.drives": 6}
+    if image:
+        settings["slave.drive_eeprom"] = request.getfixturevalue("shared_data") / "eeprom" / image
+    seen = run_master(models(settings), request.getfixturevalue(master), CYCLES)
+    assert seen["products"] == [0x414B44 if image else 0x57540402] * 6
+    assert seen["states"] == [OP] * 6
+    assert seen["working_counters"] == [3 * 6] * CYCLES
+
+
 def test_ethercrab_takes_the_largest_network_to_op(ethercrab, models):
     seen = run_master(models({"slave.count": 256}), ethercrab, CYCLES)
     assert_probes_exchanged_data(seen, 256)

@@ -63,7 +63,7 @@ void Axis::step(double step_s, const Commands &commands) {
     }
 }
 
-void Axis::fail(DriveError error) {
+void Axis::trip(DriveError error) {
     if (has_power() && error_ == DriveError::none) {
         error_ = error;
         state_ = State::fault_reaction_active;
@@ -131,7 +131,7 @@ void Axis::watch_following_error(double step_s) {
     const double gap = std::abs(wrapped(position_demand_ - motor_.position));
     lagging_s_ = std::round(gap) > commands_.following_window ? lagging_s_ + step_s : 0;
     if (std::round(lagging_s_ * 1e6) > commands_.following_timeout_ms * 1e3) {
-        fail(DriveError::following);
+        trip(DriveError::following);
     }
 }
 

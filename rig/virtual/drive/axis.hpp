@@ -46,7 +46,7 @@ public:
     void step(double step_s, const Commands &commands);
 
     // A motor that has power is stopped, and the axis ends in Fault. Any other takes no harm.
-    void fail(DriveError error);
+    void trip(DriveError error);
 
     [[nodiscard]] Feedback feedback() const;
 

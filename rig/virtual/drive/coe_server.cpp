@@ -25,8 +25,7 @@ constexpr std::uint32_t toggle_unchanged = 0x05030000;
 
 constexpr std::size_t information_header = 4;
 constexpr unsigned incomplete = 0x80;
-// 254 entries of 255 bits, or the index of every object that an image can add.
-constexpr std::size_t longest_reply = 1U << 17U;
+constexpr std::size_t longest_object = 2 + 254 * 32; // no entry has over 255 bits
 constexpr std::size_t most_emergencies = 8;
 
 // `about` begins with a command, an index and a subindex.
@@ -128,7 +127,7 @@ Bytes CoeServer::give_segment(std::size_t capacity) {
 // A mapping or an assignment is checked once it is written, and put back if it is not sound.
 Bytes CoeServer::carry_out(const Bytes &request) {
     const auto before = memory_.others;
-    Bytes reply(longest_reply);
+    Bytes reply(data + longest_object);
     fw_coe_call call{request.data(), request.size(), reply.data(), reply.size(), 0, {}};
     fw_sdo_serve(&call, dictionary_.table(), memory_.firmware.state);
     reply.resize(call.reply_size);
@@ -144,7 +143,7 @@ Bytes CoeServer::carry_out(const Bytes &request) {
 }
 
 fw_mailbox_error CoeServer::describe(fw_coe_call &call) {
-    message_.assign(longest_reply, 0);
+    message_.assign(call.capacity + 2 * dictionary_.table()->object_count, 0);
     fw_coe_call whole = call;
     whole.reply = message_.data();
     const fw_mailbox_error error = fw_sdo_info_serve(&whole, dictionary_.table());

@@ -158,7 +158,7 @@ void Drive::follow_state() {
     const std::uint16_t code = firmware_.status_code;
     if (std::exchange(has_left_op_, false)) {
         const bool lost_sync = code == FW_SYNCHRONIZATION_ERROR || code == FW_FATAL_SYNC_ERROR;
-        axis_.fail(lost_sync ? DriveError::synchronisation : DriveError::communication);
+        axis_.trip(lost_sync ? DriveError::synchronisation : DriveError::communication);
         memory_.commands.controlword = 0;
         publish();
     }
