@@ -116,7 +116,7 @@ def test_our_master_runs_the_drives_and_the_wired_probe_behind_them_is_timed(tmp
 def test_our_master_still_refuses_a_stranger_beside_the_drives(tmp_path, shared_data):
     stranger = [shared_data / "eeprom/akd.bin"]
     bench = load_bench(None, BRIEF | {"slave.drives": 1, "slave.eeprom": stranger})
-    with pytest.raises(BenchError, match="slave 3 .* is not a wiretick probe"):
+    with pytest.raises(BenchError, match=r"slave 3 .* is not a wiretick probe"):
         run_bench(bench, tmp_path / "run")
 
 
