@@ -20,8 +20,8 @@ typedef struct fw_device {
 
     // `service` is FW_COE_SDO_REQUEST or FW_COE_SDO_INFORMATION.
     fw_mailbox_error (*serve)(fw_slave *slave, fw_coe_service service, fw_coe_call *call);
-    // May be NULL. While the mailbox is idle, it can fill in a reply that has no request.
-    void (*announce)(fw_slave *slave, fw_coe_call *call);
+    // May be NULL. It can fill in a reply that has no request, which then goes first.
+    void (*announce)(fw_slave *slave, fw_coe_call *call, bool request_waits);
 } fw_device;
 
 // Keeps `device` and `mailboxes`, which has room for one request and two replies.

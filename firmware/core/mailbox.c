@@ -86,9 +86,9 @@ static void answer(fw_slave *slave) {
     finish_reply(slave, &call, error == FW_MAILBOX_OK ? serve_coe(slave, &call) : error);
 }
 
-static void announce(fw_slave *slave) {
+static void announce(fw_slave *slave, bool request_waits) {
     fw_coe_call call = begin_reply(slave);
-    slave->device->announce(slave, &call);
+    slave->device->announce(slave, &call, request_waits);
     finish_reply(slave, &call, FW_MAILBOX_OK);
 }
 
@@ -123,10 +123,11 @@ static void note_delivery(fw_slave *slave) {
 void fw_mailbox_poll(fw_slave *slave, bool request_waits) {
     fw_mailbox *mailbox = &slave->mailbox;
     note_delivery(slave);
+    if (slave->device->announce && mailbox->reply_state == FW_REPLY_NONE) {
+        announce(slave, request_waits);
+    }
     if (request_waits && mailbox->reply_state == FW_REPLY_NONE) {
         take_request(slave);
-    } else if (slave->device->announce && mailbox->reply_state == FW_REPLY_NONE) {
-        announce(slave);
     }
     if (mailbox->reply_state == FW_REPLY_WAITING && !mailbox->repeat_posted) {
         post(slave, slave->reply);

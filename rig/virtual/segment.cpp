@@ -144,6 +144,7 @@ void Segment::add(const Options &options, int index, Pins *pins, std::mt19937_64
     config.eeprom = image.data();
     config.eeprom_size = image.size();
     config.has_processor = terminal < 0;
+    config.clock_is_always_on = is_drive;
     config.wire_delay_ns = cable_ns;
     config.clock_origin_ns = static_cast<std::int64_t>(random() % second_ns);
     config.clock_offset_ppm =

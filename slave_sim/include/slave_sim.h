@@ -62,6 +62,9 @@ typedef struct {
     bool has_processor;
     /* True: EEPROM commands take as long as on the I2C bus. False: they finish with their frame. */
     bool timed_eeprom;
+    /* True: the distributed clock runs even if the image does not power it, as in an FPGA's core.
+     */
+    bool clock_is_always_on;
 
     int parent;            /* the slave that port 0 is cabled to, or SLAVE_SIM_MASTER */
     unsigned parent_port;  /* 1 for a chain. A frame visits ports 3, 1 and 2, in that order */

@@ -183,6 +183,7 @@ asic *asic_create(const slave_sim_config *config, int index, asic_outlet *outlet
     self->chip = asic_chip_find(config->chip);
     self->index = index;
     self->has_processor = config->has_processor;
+    self->clock_is_always_on = config->clock_is_always_on;
     if (!asic_eeprom_create(self, config)) {
         free(self);
         return NULL;

@@ -137,6 +137,7 @@ typedef struct {
     const asic_chip *chip;
     int index;
     bool has_processor;
+    bool clock_is_always_on;
     bool has_injected_error;
     bool latches_ports; /* the open frame has a BWR or FPWR to the receive times */
     bool irq_is_active_high;

@@ -125,10 +125,10 @@ static void add_ranges(asic *self, size_t base, const register_range *ranges, si
 #define ADD(self, base, ranges) add_ranges(self, base, ranges, sizeof(ranges) / sizeof((ranges)[0]))
 
 static unsigned powered_units(const asic *self) {
-    if (self->chip->clocks == CLOCKS_AS_CONFIGURED) {
-        return self->memory[REG_ESC_CONFIG];
+    if (self->clock_is_always_on || self->chip->clocks == CLOCKS_ALWAYS) {
+        return ESC_CONFIG_SYNC_UNIT | ESC_CONFIG_LATCH_UNIT;
     }
-    return self->chip->clocks == CLOCKS_ALWAYS ? ESC_CONFIG_SYNC_UNIT | ESC_CONFIG_LATCH_UNIT : 0;
+    return self->chip->clocks == CLOCKS_AS_CONFIGURED ? self->memory[REG_ESC_CONFIG] : 0;
 }
 
 void asic_map_registers(asic *self) {

@@ -41,6 +41,7 @@ void plug_in(const Bytes &image) {
     slave_sim_config config = next_in_chain();
     config.eeprom = image.data();
     config.eeprom_size = image.size();
+    config.clock_is_always_on = true;
     add_slave(config);
     drive.emplace(net.sim, 0, description);
     slave_sim_on_pin(

@@ -176,6 +176,14 @@ void test_without_a_limit_the_watchdog_stops_the_drive(void ** /*state*/) {
     }
 }
 
+void test_an_emergency_goes_before_the_answer_to_a_waiting_request(void ** /*state*/) {
+    operate(false);
+    ecat_write(0, 0x0120, 2, SAFEOP);
+    post({10, 0, 0, 0, 0, 0x03, 0, 0x20, 0x40, 0x3F, 0x60, 0});
+    assert_int_equal(load(&fetch().at(6), 4), 0x81001000);
+    assert_int_equal(load(&fetch().at(12), 2), 0x8100);
+}
+
 void test_leaving_op_is_no_fault_once_the_drive_is_disabled(void ** /*state*/) {
     operate(false);
     image[CONTROLWORD] = 0x07;
@@ -232,6 +240,7 @@ int main() {
         DRIVE_TEST(test_three_good_cycles_make_up_for_a_miss_and_two_do_not),
         DRIVE_TEST(test_after_a_sync_error_the_master_acknowledges_resets_and_goes_on),
         DRIVE_TEST(test_without_a_limit_the_watchdog_stops_the_drive),
+        DRIVE_TEST(test_an_emergency_goes_before_the_answer_to_a_waiting_request),
         DRIVE_TEST(test_leaving_op_is_no_fault_once_the_drive_is_disabled),
         DRIVE_TEST(test_the_akds_fixed_pdos_move_the_motor),
         DRIVE_TEST(test_the_akds_vendor_objects_are_mapped_as_far_as_there_is_room),

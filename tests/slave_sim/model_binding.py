@@ -17,6 +17,7 @@ class Config(ctypes.Structure):
         ("chip", c_int),
         ("has_processor", c_bool),
         ("timed_eeprom", c_bool),
+        ("clock_is_always_on", c_bool),
         ("parent", c_int),
         ("parent_port", c_uint),
         ("wire_delay_ns", c_int64),

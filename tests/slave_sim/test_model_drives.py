@@ -53,10 +53,13 @@ def test_example_moves_six_akds_without_a_probe(virtual_slaves, shared_data):
     assert_six_drives_moved(run_script(network, EXAMPLE, "--seconds", "0.5"), "AKD")
 
 
-def test_late_frames_end_the_example_with_a_sync_error(models):
-    faults = ["delay by=10ms every=20"]
-    network = models({"slave.drives": 2, "slave.drives_last": True, "faults": faults})
-    assert products(network, 3) == [PROBE, DRIVE, DRIVE]
+@pytest.mark.parametrize("product", [DRIVE, AKD], ids=["own", "akd"])
+def test_late_frames_end_the_example_with_a_sync_error(product, models, request):
+    settings = {"slave.drives": 2, "slave.drives_last": True, "faults": ["delay by=10ms every=20"]}
+    if product == AKD:  # whose image would leave an ET1100's clock off
+        settings["slave.drive_eeprom"] = request.getfixturevalue("shared_data") / "eeprom/akd.bin"
+    network = models(settings)
+    assert products(network, 3) == [PROBE, product, product]
     done = run_script(network, EXAMPLE, "--sync-error-limit", "4")
     assert done.returncode == 1
     assert "slave 0: state 0x08" in done.stderr

@@ -171,8 +171,9 @@ void CoeServer::send_fragment(fw_coe_call &call) {
     send(call, FW_COE_SDO_INFORMATION, reply);
 }
 
-void CoeServer::announce(fw_coe_call &call) {
-    if (transfer_ == Transfer::information) {
+// A new request ends a list, but a master that keeps asking must still hear of an emergency.
+void CoeServer::announce(fw_coe_call &call, bool request_waits) {
+    if (transfer_ == Transfer::information && !request_waits) {
         send_fragment(call);
     } else if (!emergencies_.empty()) {
         send(call, FW_COE_EMERGENCY, emergencies_.front());

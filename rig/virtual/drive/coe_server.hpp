@@ -17,7 +17,7 @@ public:
 
     // As in fw_device.
     fw_mailbox_error serve(fw_coe_service service, fw_coe_call &call);
-    void announce(fw_coe_call &call);
+    void announce(fw_coe_call &call, bool request_waits);
 
     void send_emergency(std::uint16_t error_code, std::uint8_t error_register,
                         std::uint16_t al_status_code);

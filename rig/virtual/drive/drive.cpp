@@ -52,7 +52,9 @@ Drive::Drive(slave_sim *network, int index, DriveDescription description)
     device_.serve = [](fw_slave *slave, fw_coe_service service, fw_coe_call *call) {
         return of(slave).coe_.serve(service, *call);
     };
-    device_.announce = [](fw_slave *slave, fw_coe_call *call) { of(slave).coe_.announce(*call); };
+    device_.announce = [](fw_slave *slave, fw_coe_call *call, bool request_waits) {
+        of(slave).coe_.announce(*call, request_waits);
+    };
     fw_port port{};
     port.context = this;
     mailboxes_.resize(device_.requests.size + std::size_t{2} * device_.replies.size);
