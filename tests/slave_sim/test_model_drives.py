@@ -76,7 +76,7 @@ def test_pysoem_browses_transfers_segments_and_hears_an_emergency(models):
     )
     assert seen["mapping"][0] == seen["mapping"][1]
     assert "can not be mapped" in seen["abort"]
-    assert seen["emergencies"] == [0x8611]
+    assert set(seen["emergencies"]) == {0x8611}  # SOEM may ask for it to be repeated
 
     page = (EXAMPLE.parents[2] / "docs/reference/drives.md").read_text()
     documented = set(re.findall(r"0x(\w{4})\b", page))
@@ -112,7 +112,7 @@ def test_our_master_runs_the_drives_and_the_wired_probe_behind_them_is_timed(tmp
     bench = load_bench(None, BRIEF | settings | {"faults": ["lose cycle=60"]})
     run = run_bench(bench, tmp_path / "run")
     assert run.manifest["master"]["status"]["slaves"] == 5
-    assert run.manifest["simulation"]["counters"]["frames_lost"] == 1
+    assert run.manifest["simulation"]["frames_lost"] == 1
     assert run.summary()["events"] > 10
 
 

@@ -86,6 +86,13 @@ void Drive::run_until(std::int64_t time_ns) {
         poll();
     }
     reach(time_ns);
+    // SOEM reads again straight after an emergency. If the answer that it waits for is not there by
+    // then, it takes that for lost, asks for a repeat, and gets the emergency over and over.
+    if (firmware_.state >= FW_PREOP && firmware_.mailbox.reply_state == FW_REPLY_POSTED &&
+        !fw_sm_is_full(&firmware_, FW_SM_REPLIES)) {
+        fw_poll(&firmware_, static_cast<std::uint64_t>(now_ns_));
+        follow_state();
+    }
 }
 
 void Drive::drop_out() {
