@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from tests.support.input_files import CYCLICTEST, CYCLICTEST_JSON, RTLA
+from tests.support.input_files import CYCLICTEST, CYCLICTEST_JSON, CYCLICTEST_LIST, RTLA, RTLA_TOP
 
 import wiretick
 from wiretick.errors import InputError
@@ -104,6 +104,26 @@ def test_rtla_gives_the_threads_latency_unless_told_otherwise(save):
     assert histogram(save(in_ns)).max_ns == 304
 
 
+def test_the_wider_columns_of_a_status_line_show_nanoseconds(save):
+    line = "T: 0 (  199) P:90 I:3000 C:     25 Min: 139483 Act:  172924 Avg: 1793820 Max:10729260\n"
+    assert figures(histogram(save(line))) == ({}, 25, 139_483, 10_729_260)
+    assert histogram(save(STATUS)).max_ns == 3000
+
+
+def test_each_listed_sample_counts_and_a_gap_in_the_list_is_a_doubt(save):
+    bins = dict.fromkeys([63_000, 98_000, 512_000, 658_000, 776_000], 1)
+    assert figures(histogram(save(CYCLICTEST_LIST))) == (bins, 0, 63_000, 776_000)
+    summary = wiretick.analyze(save(CYCLICTEST_LIST.replace(":       2:", ":       9:"))).summary
+    assert "lacks 7 of its samples" in summary.invalid_reasons[0]
+
+
+def test_rtlas_top_gives_its_last_screen(save):
+    found = histogram(save(RTLA_TOP))
+    assert figures(found) == ({}, 80, 238_380, 3_086_920)
+    assert found.mean_ns == pytest.approx(732_100, abs=1)  # as its row ALL has it
+    assert histogram(save(RTLA_TOP), channel="irq").max_ns == 2_896_190
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -114,8 +134,13 @@ def test_rtla_gives_the_threads_latency_unless_told_otherwise(save):
         (RTLA.replace("# Time unit is microseconds (us)\n", ""), "give --time-unit"),
         (CYCLICTEST_JSON[:-9], "as if it were truncated"),
         ('{"count": 1, "mean_ns": 2}', "give it as --host-stats"),
+        (CYCLICTEST_LIST * 2, "line 16: another run starts"),
+        (RTLA_TOP * 2, "line 18: another run starts"),
+        (RTLA_TOP.replace("273220", ""), "line 4: does not have four figures"),
+        ("# RTLA osnoise histogram\n# Time unit is microseconds (us)\n", "use rtla timerlat"),
+        ("Index   CPU-000   CPU-001\n0         12581     12725 \n", "is from rtla osnoise"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_wrong_histogram_is_named(save, content, message):
     with pytest.raises(InputError, match=message):

@@ -275,6 +275,37 @@ CYCLICTEST_JSON = """\
 }
 """
 
+# The start of what cyclictest 2.6 printed with -v, and of what rtla 6.12 printed with -k -n.
+CYCLICTEST_LIST = """\
+Max CPUs = 2
+Online CPUs = 2
+# /dev/cpu_dma_latency set to 0us
+Thread 0 Interval: 5500
+Thread 1 Interval: 6000
+       0:       0:     512
+       0:       1:     658
+       0:       2:      98
+       1:       0:     776
+       1:       1:      63
+"""
+
+RTLA_TOP = """\
+\x1bc                                     Timer Latency
+  0 00:00:01   |          IRQ Timer Latency (ns)        |         Thread Timer Latency (ns)
+CPU COUNT      |      cur       min       avg       max |      cur       min       avg       max
+  0 #20        |   373210    273220    525607   2896190 |   719590    485950    894952   3086920
+  1 #20        |   118800    118800    298657    745450 |   359110    312390    631841   1078510
+---------------|----------------------------------------|---------------------------------------
+ALL #40     e0 |             118800    412132   2896190 |             312390    763396   3086920
+\x1bc                                     Timer Latency
+  0 00:00:02   |          IRQ Timer Latency (ns)        |         Thread Timer Latency (ns)
+CPU COUNT      |      cur       min       avg       max |      cur       min       avg       max
+  0 #40        |   320530    167000    431439   2896190 |   575320    334230    787740   3086920
+  1 #40        |    91980     91980    290858   1054470 |   299880    238380    676459   2992020
+---------------|----------------------------------------|---------------------------------------
+ALL #80     e0 |              91980    361148   2896190 |             238380    732100   3086920
+"""
+
 RTLA = """\
 # RTLA timerlat histogram
 # Time unit is microseconds (us)

@@ -35,6 +35,9 @@ _TEXT_READERS = {
     rf"^{_PUNCTUATION}\$(?:timescale|scope|var|enddefinitions)\b": "vcd",
     rf"rtla timerlat histogram|\bindex{_PUNCTUATION}(?:irq|thr|usr)-\d": "latency.rtla",
     rf"#\s?histogram{_PUNCTUATION}$|# min latencies:|\bT: ?\d+ \( *\d+\) P:": "latency.cyclictest",
+    r"^ {5,7}\d{1,3}: {1,7}\d+: *\d|^thread \d+ interval: \d": "latency.cyclictest",
+    r"\birq timer latency \([un]s\)": "latency.rtla_top",
+    r"rtla osnoise histogram|^index +cpu-\d{3}|\bmax noise +max single\b": "latency.osnoise",
 }
 _SNIFFED_BYTES = 1 << 16
 _STREAM_MAGIC = stream.MAGIC.to_bytes(4, "little")

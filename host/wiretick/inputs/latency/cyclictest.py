@@ -1,8 +1,11 @@
-"""cyclictest's text: a histogram from -h or -H, or the status lines alone."""
+"""cyclictest's text: a histogram from -h or -H, the status lines alone, or the samples of -v."""
 
 import re
+from collections import Counter, defaultdict
+from statistics import fmean
 
 from wiretick.data import Capture
+from wiretick.inputs import text
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.latency import histogram
 from wiretick.inputs.latency.histogram import Thread
@@ -13,9 +16,41 @@ _STATUS = re.compile(
         "{n}", "([0-9]{1,18})"
     )
 )
+_STATUS_IN_NS = re.compile(r" Act: [ 0-9]{7} Avg:| Avg: [ 0-9]{7} Max:")
+"""With -N, a status line pads these two figures to eight columns, and otherwise to five."""
+_SAMPLE = re.compile(r"([0-9]{1,4}): ?([0-9]{1,18}): ?([0-9]{1,18})(?: [0-9]+)?")
+"""A thread, its cycle and the latency; with --smi, a count as well."""
 _FOOTER = re.compile(
     r"# ?(total|min latencies|avg latencies|max latencies|histogram overflows):(.*)"
 )
+
+
+class _Samples:
+    """The lines of -v, in which each thread numbers its cycles."""
+
+    def __init__(self) -> None:
+        self._bins: dict[int, Counter[int]] = defaultdict(Counter)
+        self._cycles: dict[int, int] = {}
+        self._missing = 0
+        self._restart: int | None = None
+
+    def add(self, line: int, thread: int, cycle: int, latency: int) -> None:
+        skipped = cycle - self._cycles.get(thread, cycle - 1) - 1
+        if skipped < 0:
+            self._restart = self._restart or line
+        self._missing += skipped
+        self._cycles[thread] = cycle
+        self._bins[thread][latency] += 1
+
+    def threads(self, file: InputFile, doubts: list[str]) -> list[Thread]:
+        if self._restart:
+            raise file.error(f"line {self._restart}: another run starts; keep one run in a file")
+        if self._missing:
+            doubts.append(f"cyclictest's list lacks {self._missing:,} of its samples")
+        return [
+            Thread(bins, 0, min(bins), max(bins), fmean(list(bins), list(bins.values())))
+            for bins in self._bins.values()
+        ]
 
 
 def read(file: InputFile, options: ReadOptions) -> Capture:
@@ -24,6 +59,8 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
     footer: dict[str, list[int]] = {}
     statuses: dict[str, Thread] = {}
     tasks: dict[str, int] = {}
+    samples = _Samples()
+    unit = options.time_unit or ("ns" if _STATUS_IN_NS.search(text.head(file)) else None)
     for number, words in histogram.words_by_line(file):
         line = " ".join(words)
         if row := histogram.integers(words):
@@ -37,11 +74,17 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
             statuses[match[1]] = Thread(overflows=count, lowest=lowest, highest=highest, mean=mean)
         elif rows and not footer and words[0][0].isdigit():
             raise file.error(f"line {number}: is not a row of counts")
-    if options.time_unit is None:
+        elif match := _SAMPLE.fullmatch(line):
+            samples.add(number, *map(int, match.groups()))
+    if unit is None:
         file.warn("read as microseconds; if cyclictest ran with -N, give --time-unit ns")
-    threads = _threads(file, rows, footer) if rows or footer else list(statuses.values())
-    doubts = [histogram.CUT_SHORT] * any(thread.highest is None for thread in threads)
-    return histogram.capture_of(file, "cyclictest", threads, options.time_unit or "us", doubts)
+    doubts: list[str] = []
+    if rows or footer:
+        threads = _threads(file, rows, footer)
+    else:
+        threads = list(statuses.values()) or samples.threads(file, doubts)
+    doubts += [histogram.CUT_SHORT] * any(thread.highest is None for thread in threads)
+    return histogram.capture_of(file, "cyclictest", threads, unit or "us", doubts)
 
 
 def _threads(file: InputFile, rows: list[list[int]], footer: dict[str, list[int]]) -> list[Thread]:

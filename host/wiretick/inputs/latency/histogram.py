@@ -16,6 +16,7 @@ MAX_TEXT_BYTES = 64 << 20
 MAX_LINES = 1_100_000
 """cyclictest has at most a million bins."""
 CUT_SHORT = "the histogram is truncated, and so may lack its worst samples"
+_SHORTER = "for a long latency test, keep only its histogram, as `cyclictest -q -h` does"
 _MAX_TOTAL = 2**62
 _NOISE = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]|[\"',;|]")
 
@@ -40,9 +41,9 @@ def words_by_line(file: InputFile) -> Iterator[tuple[int, list[str]]]:
     size, before = 0, ""
     for number, line in text.lines(file):
         if (size := size + len(line)) > MAX_TEXT_BYTES:
-            raise file.error(f"is a latency histogram of more than {MAX_TEXT_BYTES >> 20} MiB")
+            raise file.error(f"has more than {MAX_TEXT_BYTES >> 20} MiB; {_SHORTER}")
         if number > MAX_LINES:
-            raise file.error(f"is a latency histogram of more than {MAX_LINES:,} lines")
+            raise file.error(f"has more than {MAX_LINES:,} lines; {_SHORTER}")
         if not line.endswith("\n") and (file.cut_short or _looks_cut(line, before)):
             file.warn(f"the file is truncated in line {number}")
         elif words := _NOISE.sub(" ", line).lower().split():

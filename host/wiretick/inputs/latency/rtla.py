@@ -10,6 +10,7 @@ from wiretick.inputs.latency import histogram
 from wiretick.inputs.options import UNIT_EXPONENT, ReadOptions
 from wiretick.units import format_ns
 
+MISSED = "rtla missed events, so its figures lack samples"
 _CONTEXTS = ("thr", "usr", "irq")
 _COLUMN = re.compile(r"(irq|thr|usr)-[0-9]+")
 _TELLING_ROWS = 10
@@ -32,7 +33,7 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
         elif columns and (row := histogram.integers(words)):
             histogram.add_row(file, number, rows, row)
         elif "events missed results" in " ".join(words):
-            doubts.append("rtla missed events, so the histogram lacks samples")
+            doubts.append(MISSED)
         elif words[0] == "all:":
             in_totals = True
         elif words[0] in _SUMMARY and not in_totals:
@@ -44,11 +45,7 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
         raise file.error("has no line that starts with Index; run rtla without --no-index")
     if not (unit := unit or options.time_unit):
         raise file.error("does not say its unit; give --time-unit us or ns")
-    present = [context for context in _CONTEXTS if context in columns]
-    context = (options.channel or present[0]).lower()
-    require_channel(file, present, context)
-    if context != "thr" and not options.channel:
-        file.warn(f"it has no Thr columns, so its {context.upper()} columns were read")
+    context = choose_context(file, columns, options)
     threads = histogram.threads_of(rows, len(columns))
     if all(len(footer.get(name, ())) == len(columns) for name in _SUMMARY):
         for thread, *summary in zip(threads, *(footer[name] for name in _SUMMARY), strict=True):
@@ -66,6 +63,16 @@ def read(file: InputFile, options: ReadOptions) -> Capture:
             f"its bins are wide, so the percentiles may be up to {format_ns(width_ns)} too low"
         )
     return histogram.capture_of(file, "rtla", chosen, unit, doubts)
+
+
+def choose_context(file: InputFile, columns: list[str], options: ReadOptions) -> str:
+    """Return which of the columns, `irq`, `thr` or `usr`, are to be read."""
+    present = [context for context in _CONTEXTS if context in columns]
+    context = (options.channel or present[0]).lower()
+    require_channel(file, present, context)
+    if context != "thr" and not options.channel:
+        file.warn(f"it has no Thr columns, so its {context.upper()} columns were read")
+    return context
 
 
 def _bin_width(rows: list[list[int]], threads: list[histogram.Thread]) -> int:
