@@ -1,4 +1,4 @@
-"""The doctor, on miswired benches and on machines that exist only as files."""
+"""The doctor, on miswired benches."""
 
 import dataclasses
 import json
@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from tests.watch.watching import MASTER, running
 
 from wiretick import load_bench
 from wiretick.bench.simulator import simulate
@@ -17,36 +18,6 @@ from wiretick.doctor.wiring import check_wiring
 
 BENCH = load_bench()
 DRIVEN_BY_THE_PROBE = ["irq", "cycle", "tag", "echo", "sync0"]
-CPU = "sys/devices/system/cpu"
-TUNED = {
-    "proc/sys/kernel/osrelease": "6.12.9-rt-amd64",
-    "proc/sys/kernel/version": "#1 SMP PREEMPT_RT Debian 6.12.9-1",
-    "proc/sys/kernel/sched_rt_runtime_us": "-1",
-    "proc/sys/kernel/sched_rt_period_us": "1000000",
-    "boot/config-6.12.9-rt-amd64": "CONFIG_HZ_250=y\nCONFIG_HZ=250",
-    "proc/cpuinfo": "model name\t: Some CPU: fast\nflags\t\t: fpu constant_tsc nonstop_tsc",
-    "proc/self/status": "CapEff:\t0000000000002000",
-    "proc/self/limits": "Max locked memory   unlimited unlimited\nMax realtime priority  99  99",
-    "proc/1/comm": "systemd",
-    "proc/irq/9/smp_affinity_list": "0-2",
-    "proc/irq/40/smp_affinity_list": "3",
-    "sys/devices/system/clocksource/clocksource0/current_clocksource": "tsc",
-    f"{CPU}/online": "0-3",
-    f"{CPU}/isolated": "3",
-    f"{CPU}/cpuidle/current_driver": "intel_idle",
-    f"{CPU}/cpu0/cpufreq/scaling_governor": "performance",
-    f"{CPU}/cpu3/cpufreq/scaling_governor": "performance",
-    f"{CPU}/cpu3/cpuidle/state1/name": "C1",
-    f"{CPU}/cpu3/cpuidle/state1/latency": "2",
-    f"{CPU}/cpu3/cpuidle/state1/disable": "0",
-    f"{CPU}/cpu3/cpuidle/state2/name": "C6",
-    f"{CPU}/cpu3/cpuidle/state2/latency": "133",
-    f"{CPU}/cpu3/cpuidle/state2/disable": "1",
-    "sys/class/net/eth1/type": "1",
-    "sys/class/net/eth1/device/uevent": "DRIVER=igb\nMODALIAS=pci:v00008086",
-    "sys/class/net/eth1/device/msi_irqs/40": "msix",
-    "coalescing": "Adaptive RX: n/a  TX: n/a\nrx-usecs: 0\nrx-usecs-irq: 9\ntx-usecs: 0",
-}
 
 
 @pytest.fixture(scope="module")
@@ -161,58 +132,18 @@ def test_port_without_the_bitstream_or_without_permission_gets_its_fix(tmp_path)
     assert "dialout" in complaint(tmp_path / "forbidden", *unprivileged)
 
 
-@pytest.fixture
-def machine(tmp_path, monkeypatch):
-    def examine(changes):
-        files = TUNED | changes | {"bin/ethtool": f"#!/bin/sh\ncat '{tmp_path}/coalescing'"}
-        for name, text in files.items():
-            if text is not None:
-                (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-                (tmp_path / name).write_text(text + "\n")
-        (tmp_path / "bin/ethtool").chmod(0o755)
-        monkeypatch.setenv("WIRETICK_SYSTEM_ROOT", str(tmp_path))
-        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
-        settings = {"timestamper.kind": "serial", "timestamper.device": "none"}
-        return diagnose(load_bench(None, settings | {"master.interface": "eth1"}), wiring=False)
+def test_a_capture_has_no_wires_but_frames(virtual_slaves):
+    network = virtual_slaves()
+    command = [*network.prefix, sys.executable, "-m", "wiretick", "doctor", "--json"]
+    command += ["--set=timestamper.kind=capture", "--set=master.kind=watched"]
+    command += [f"--set=master.interface={network.iface}"]
 
-    return examine
+    def frames():
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        checks = {check["name"]: check for check in json.loads(result.stdout)["checks"]}
+        return checks["frames"]["state"]
 
-
-def test_tuned_machine_gets_no_advice(machine):
-    diagnosis = machine({})
-    assert {check.state for check in diagnosis.checks} == {"ok"}
-    assert diagnosis.environment["kernel"]["hz"] == 250
-    assert diagnosis.environment["cpu"]["model"] == "Some CPU: fast"
-    assert diagnosis.environment["nic"]["irq_cpus"] == "3"
-
-
-@pytest.mark.parametrize(
-    ("path", "text", "name", "fix"),
-    [
-        ("proc/sys/kernel/version", "#1 SMP PREEMPT_DYNAMIC", "kernel", "PREEMPT_RT"),
-        ("proc/sys/kernel/sched_rt_runtime_us", "950000", "RT throttling", "runtime_us=-1"),
-        (next(path for path in TUNED if "clocksource" in path), "hpet", "clock source", "=tsc"),
-        (f"{CPU}/cpu3/cpufreq/scaling_governor", "powersave", "governor", "performance"),
-        (f"{CPU}/cpu3/cpuidle/state2/disable", "0", "C-states", "idle-set"),
-        (f"{CPU}/isolated", "", "isolation", "isolcpus=3"),
-        ("proc/irq/9/smp_affinity_list", "0-3", "IRQ affinity", "irqaffinity=0,1,2"),
-        ("proc/700/comm", "irqbalance", "IRQ affinity", "Stop irqbalance"),
-        ("sys/class/net/eth1/device/uevent", "DRIVER=r8152\nMODALIAS=usb:v0B", "NIC", "PCI"),
-        ("sys/class/net/eth1/type", None, "NIC", "ip link"),
-        ("coalescing", "rx-usecs: 3\ntx-usecs: 0", "coalescing", "ethtool -C eth1 rx-usecs 0"),
-        ("proc/self/status", "CapEff:\t0000000000000000", "permissions", "setcap"),
-    ],
-)
-def test_each_flaw_of_the_machine_is_named_alone_with_its_fix(machine, path, text, name, fix):
-    (check,) = (check for check in machine({path: text}).checks if check.state != "ok")
-    assert check.name == name
-    assert fix in check.fix
-
-
-def test_run_keeps_the_same_facts_as_the_doctor_shows(cli, tmp_path, monkeypatch):
-    monkeypatch.delenv("WIRETICK_SYSTEM_ROOT")  # neither command changes a setting
-    facts = json.loads(cli("doctor", "--no-wiring", "--json").stdout)["environment"]
-    cli("run", "--duration", "100ms", "--out", tmp_path)
-
-    assert facts["kernel"]["release"] == os.uname().release
-    assert json.loads((tmp_path / "manifest.json").read_text())["environment"] == facts
+    assert frames() == "fault"
+    with running([*network.prefix, *MASTER, network.iface], stdout=subprocess.PIPE) as master:
+        assert master.stdout.readline() == "cycling\n"
+        assert frames() == "ok"

@@ -1,13 +1,14 @@
 """Reads the facts about the master's machine that bear on its timing. It changes nothing.
 
 docs/guides/doctor.md lists them. A fact that cannot be read is None. None of them is a counter, so
-two runs on an unchanged machine have the same facts.
+two runs on an unchanged machine have the same facts. A key that is added, or whose meaning changes,
+would make a stored run and a new one differ: what only the doctor needs is in doctor/details.py.
 """
 
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -20,7 +21,7 @@ _CAPABILITIES = {"net_raw": 13, "ipc_lock": 14, "sys_nice": 23}
 
 # One command, so one ssh connection, and nothing to install there. Each line is `path:content`.
 _SCRIPT = f"""cd "$1" || exit
-PATH=$PATH:/usr/sbin:/sbin
+export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"
 nic=sys/class/net/$2
 echo "architecture:$(uname -m)"
 grep -aHs '' proc/cmdline proc/self/limits sys/kernel/realtime \\
@@ -34,20 +35,32 @@ grep -Hs -m2 -E '^(model name|flags)' proc/cpuinfo
 grep -Hs '^CapEff' proc/self/status
 grep -Hsx {" ".join(f"-e {name}" for name in _DAEMONS)} proc/[0-9]*/comm
 {{ cat "boot/config-$(cat proc/sys/kernel/osrelease)" || zcat proc/config.gz; }} 2>/dev/null |
-  sed -n 's/^CONFIG_HZ=/hz:/p'
+  sed -n 's/^CONFIG_HZ=/hz:/p; s/^CONFIG_RT_GROUP_SCHED=/rt_groups:/p'
 if [ -n "$2" ]; then
   ls "$nic/device/msi_irqs" 2>/dev/null | sed 's/^/msi:/'
   ethtool -c "$2" 2>/dev/null | sed 's/^/coalescing:/'
-fi
-true"""
+fi"""
 
 
-class _Files:
+class Files:
+    """What the script printed, by path."""
+
     def __init__(self, printed: str) -> None:
+        self._printed = printed
         self._lines: dict[str, list[str]] = defaultdict(list)
         for line in printed.splitlines():
             path, _, content = line.partition(":")
             self._lines[path].append(content.strip())
+
+    def of_cpus(self, cpus: Set[int]) -> "Files":
+        """Leave out the folders of all other CPUs."""
+        return Files(
+            "\n".join(
+                line
+                for line in self._printed.splitlines()
+                if not (match := re.match(r"[^:]*/cpu(\d+)/", line)) or int(match[1]) in cpus
+            )
+        )
 
     def text(self, path: str) -> str | None:
         return "\n".join(self._lines[path]) if path in self._lines else None
@@ -70,7 +83,21 @@ class _Files:
 
 def read_environment(machine: Machine, interface: str | None) -> dict[str, Any]:
     """Return the facts as JSON values. Raises `BenchError` if the machine cannot be reached."""
-    files = _Files(machine.run(["sh", "-c", _SCRIPT, "wiretick", machine.root, interface or ""]))
+    return facts_in(read_files(machine, interface), interface)
+
+
+def read_files(
+    machine: Machine, interface: str | None, more: str = "", arguments: Sequence[str] = ()
+) -> Files:
+    """Run the script, and after it `more`, whose `arguments` begin at $3."""
+    script = f"{_SCRIPT}\n{more}\ntrue"
+    return Files(
+        machine.run(["sh", "-c", script, "wiretick", machine.root, interface or "", *arguments])
+    )
+
+
+def facts_in(files: Files, interface: str | None) -> dict[str, Any]:
+    """Return the facts as JSON values."""
     flags = files.find("proc/cpuinfo", r"^flags\s*:(.*)")
     daemons = set(files.all("proc/*/comm").values())
     return {
@@ -109,7 +136,7 @@ def _has(flags: str | None, wanted: Iterable[str]) -> bool | None:
     return None if flags is None else set(wanted) <= set(flags.split())
 
 
-def _kernel(files: _Files) -> dict[str, Any]:
+def _kernel(files: Files) -> dict[str, Any]:
     version = files.text("proc/sys/kernel/version")
     realtime = version and ("PREEMPT_RT" in version or files.number("sys/kernel/realtime") == 1)
     return {
@@ -121,7 +148,7 @@ def _kernel(files: _Files) -> dict[str, Any]:
     }
 
 
-def _idle(files: _Files) -> dict[str, Any]:
+def _idle(files: Files) -> dict[str, Any]:
     driver = files.text(f"{_CPU}/cpuidle/current_driver")
     enabled = {
         name: files.number(f"{state}/latency") or 0
@@ -136,9 +163,9 @@ def _idle(files: _Files) -> dict[str, Any]:
     }
 
 
-def _interrupts(files: _Files) -> dict[str, Any]:
+def _interrupts(files: Files) -> dict[str, Any]:
     """The CPUs that any interrupt but the NIC's may be served on."""
-    own = {f"proc/irq/{irq}/smp_affinity_list" for irq in _nic_interrupts(files)}
+    own = {f"proc/irq/{irq}/smp_affinity_list" for irq in nic_interrupts(files)}
     lists = files.all("proc/irq/*/smp_affinity_list")
     return {"cpus": _union(text for path, text in lists.items() if path not in own)}
 
@@ -151,14 +178,15 @@ def _union(lists: Iterable[str | None]) -> str | None:
     return format_cpus(cpus) or None
 
 
-def _nic_interrupts(files: _Files) -> list[int]:
+def nic_interrupts(files: Files) -> list[int]:
+    """Those that the NIC's device names as its own."""
     named = (files.text("msi") or "").split() or files.all("sys/class/net/*/device/irq").values()
     return sorted(int(irq) for irq in named if irq.isdecimal() and irq != "0")
 
 
-def _nic(files: _Files, interface: str) -> dict[str, Any]:
+def _nic(files: Files, interface: str) -> dict[str, Any]:
     folder = f"sys/class/net/{interface}"
-    interrupts = _nic_interrupts(files)
+    interrupts = nic_interrupts(files)
     adaptive = files.find("coalescing", r"^Adaptive RX: (on|off)")
     return {
         "interface": interface,
@@ -172,7 +200,7 @@ def _nic(files: _Files, interface: str) -> dict[str, Any]:
     }
 
 
-def _permissions(files: _Files) -> dict[str, bool | None]:
+def _permissions(files: Files) -> dict[str, bool | None]:
     """What a process that this user starts may do, without capabilities of its own file."""
     mask = files.find("proc/self/status", r"^CapEff:\s*([0-9a-f]+)")
     if mask is None:

@@ -40,6 +40,8 @@ class Survey:
     instrument: str
     wires: dict[int | str, InputEdges]
     started_master: bool
+    cycling: bool = False
+    """Whether the instrument saw a cycle, which is all that one without pins can show."""
 
 
 def may_start_master(bench: Bench) -> bool:
@@ -66,11 +68,11 @@ def survey(bench: Bench, *, start_master: bool) -> Survey:
             time.sleep(watch_ns / 1e9)
             if cause := recording.failure() or (master and master.crash()):
                 raise BenchError(cause)
+            cycling = instrument.activity().since_first_ns is not None
             recording.stop()
             recording.finish()
-        return Survey(
-            instrument.describe(), _read_wires(instrument, folder, watch_ns), start_master
-        )
+        wires = _read_wires(instrument, folder, watch_ns) if instrument.has_pins else {}
+        return Survey(instrument.describe(), wires, start_master, cycling)
 
 
 def _wait_for_cycles(master: MasterDriver, instrument: Instrument, bench: Bench) -> None:

@@ -1,12 +1,12 @@
 """Checks a bench's wiring and its master's machine, and gives the fix for what is wrong."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from wiretick.bench import Bench
-from wiretick.bench.environment import read_environment
-from wiretick.bench.machine import Machine
 from wiretick.bench.survey import may_start_master, survey
 from wiretick.doctor.checks import Check, Diagnosis
+from wiretick.doctor.details import examine
 from wiretick.doctor.machine import check_machine
 from wiretick.doctor.wiring import check_wiring
 from wiretick.errors import WiretickError
@@ -16,12 +16,11 @@ __all__ = ["Check", "Diagnosis", "diagnose"]
 
 def diagnose(bench: Bench, *, wiring: bool = True, start_master: bool = False) -> Diagnosis:
     """Examine a bench. A master that could move a robot is started only with `start_master`."""
-    environment = {}
+    environment: dict[str, Any] = {}
     try:
-        machine = Machine(bench.master.ssh, bench.master.ssh_options)
         if bench.reaches_machine:
-            environment = read_environment(machine, bench.master.interface)
-            checks = list(check_machine(environment, bench))
+            environment, narrowed, details = examine(bench)
+            checks = list(check_machine(narrowed, bench, details))
         else:
             fix = 'If it runs Linux, add ssh = "user@host" to [master].'
             checks = [Check("machine", "unknown", "the master is only watched", fix)]

@@ -17,6 +17,13 @@ class Check:
     fix: str | None = None
 
 
+def judge(name: str, good: bool | None, found: str, fix: str) -> Check:
+    """Give the fix as advice, unless what was found is good, or nothing is known."""
+    if good is None:
+        return Check(name, "unknown", "the system does not say")
+    return Check(name, "ok", found) if good else Check(name, "advice", found, fix)
+
+
 @dataclass(frozen=True)
 class Diagnosis:
     """Every check, and the facts about the master's machine that they rest on."""

@@ -13,13 +13,17 @@ _SILENT_IF = {
     "sync0": "the master has not started the distributed clock",
 }
 """With a master that is not ours, these can be silent on a sound wire."""
+_START_IT = "Start the master first, or add --start-master if that is safe."
 _RINGING_FIX = (
     "Shorten the wire, run a ground wire beside it, and put 33 to 100 Ω in series at its source."
 )
 
 
 def check_wiring(survey: Survey, bench: Bench) -> Iterator[Check]:
-    """Yield one check for each signal of the bench."""
+    """Yield one check for each signal of the bench, or one of the frames if it has no wires."""
+    if not bench.instrument_driver.has_pins:
+        yield _frames(survey, bench)
+        return
     cleaned = {source: debounced(wire) for source, wire in survey.wires.items()}
     wires = {source: wire for source, (wire, _) in cleaned.items()}
     wiring = bench.wiring
@@ -45,10 +49,19 @@ def check_wiring(survey: Survey, bench: Bench) -> Iterator[Check]:
         yield check
 
 
+def _frames(survey: Survey, bench: Bench) -> Check:
+    if survey.cycling:
+        return Check("frames", "ok", "process data are flowing")
+    fix = bench.instrument_driver.when_idle
+    if bench.master_driver.launched and not survey.started_master:
+        return Check("frames", "fault", "no process data were seen", f"{_START_IT} Also {fix}.")
+    return Check("frames", "fault", "no process data were seen", f"{fix[0].upper()}{fix[1:]}.")
+
+
 def _all_silent(survey: Survey) -> Check:
     fix = "Check the ground wire, the probe's power and its firmware."
     if not survey.started_master:
-        fix = f"Start the master first, or add --start-master if that is safe. {fix}"
+        fix = f"{_START_IT} {fix}"
     return Check("wiring", "fault", "no input changes", fix)
 
 
