@@ -142,7 +142,7 @@ def disturbance(cable: Cable, folder: Path) -> list[Figure]:
         watched = turn % 4 in (1, 2)
         with (
             watch(cable, folder / str(turn)) if watched else contextlib.nullcontext(),
-            programs.master(MasterOptions(), CYCLES, cable) as master,
+            programs.master(MasterOptions(exchange="wait"), CYCLES, cable) as master,
         ):
             master.finish()
             for name, stamps in stages.items():
@@ -170,8 +170,8 @@ def main() -> None:
         includes its Python and that one's start. Neither includes the kernel's copy of each frame,
         which the sender pays for. The frames in the log are counted against the device's own
         counters. Then the master runs {2 * ROUNDS} times for {CYCLES:,} cycles at 1 kHz, watched
-        and unwatched in turns. Its lateness ends before its send call, so the kernel's copies show
-        in the round trip. On a virtual machine, the p99 is mostly the hypervisor's."""
+        and unwatched in turns, and waits for each frame. Its lateness ends before its send call, so
+        the kernel's copies show in the round trip. On a virtual machine, the p99 is mostly the hypervisor's."""
     report("Watching a master", method, figures)
 
 

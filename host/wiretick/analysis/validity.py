@@ -105,9 +105,11 @@ def judge_silence(draft: Draft, wire: Wire, checked: "Checked | None") -> None:
     if conditions.master_outcome == "finished" and conditions.duration_ns and whole:
         seen_ns = summary.window.duration_ns
         if seen_ns + 2 * period_ns < LEAST_SHARE_OF_DURATION * conditions.duration_ns:
+            # Frames end only when their master does. A pin's edges may end for other causes.
+            which = "were asked for" if wire.source.kind == "frames" else "the master ran"
             draft.doubt(
                 f"the events cover only {format_ns(seen_ns, 3)} of the "
-                f"{format_ns(conditions.duration_ns)} that the master ran"
+                f"{format_ns(conditions.duration_ns)} that {which}"
             )
     long = silence_ns > max(LONG_SILENCE_NS, LONG_SILENCE_CYCLES * period_ns)
     if conditions.master_outcome == "unknown" and long:

@@ -41,6 +41,7 @@ class Setup:
             for key, absent in _LATER_BENCH_KEYS.items():
                 facts[f"bench's {key}"] = value_at(manifest, ("bench", *key.split("."))) or absent
             facts["channel"] = value_at(summary, ("source", "channel"))
+            facts["external clock"] = value_at(summary, ("source", "details", "clock"))
             facts["virtual cable"] = value_at(manifest, ("simulation", "transport"))
         return cls(number_at(summary, "nominal_period_ns"), facts)
 

@@ -205,6 +205,8 @@ class _Watched:
             )
         if any(phase.from_ns < at < phase.to_ns and not op for at, op in log.requests):
             warn("the master took slaves out of OP while it was watched; that time is measured too")
+        if self._header.simulated and self._own and answered:
+            warn("the round trips include the time that the simulated slaves took to answer")
         if log.steps_ns:
             warn(
                 f"the host's clock was stepped {counted(len(log.steps_ns), 'time')}, first by "
