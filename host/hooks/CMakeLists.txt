@@ -47,6 +47,7 @@ hooks_part(hooks_cycles)
 
 add_executable(wiretick-hooks recorder/main.c recorder/outputs.c)
 hooks_part(wiretick-hooks)
+target_compile_definitions(wiretick-hooks PRIVATE _FILE_OFFSET_BITS=64) # a night is gigabytes
 target_link_libraries(wiretick-hooks PRIVATE hooks_cycles frame_log)
 add_dependencies(wiretick-hooks wiretick_hooks)
 wiretick_install(wiretick-hooks)

@@ -18,9 +18,10 @@
 enum { HOOKS_RING_EVENTS = 1 << 15 };
 
 typedef enum {
+    HOOKS_NOTHING,
     /* Waits that ran until their time was up. Of several before a send, a later kind here is more
      * likely to be the cycle's sleep. */
-    HOOKS_COARSE_WAIT = 1, /* in whole milliseconds, which says nothing of the true deadline */
+    HOOKS_COARSE_WAIT, /* in whole milliseconds, which says nothing of the true deadline */
     HOOKS_RELATIVE_WAIT,
     HOOKS_ABSOLUTE_WAIT,
     /* Frames with process data. */

@@ -108,6 +108,17 @@ def test_command_over_ssh_gets_its_words_unexpanded_and_ends_with_the_run(tmp_pa
     assert not Path("/proc", words.with_suffix(".pid").read_text().strip()).exists()
 
 
+def test_hooks_are_taken_to_the_other_machine_and_their_log_comes_back(tmp_path, ssh, network):
+    command = [sys.executable, str(PYSOEM_MASTER), "{interface}", "2000000", os.devnull]
+    told = ["sh", "-c", 'echo "$LD_PRELOAD"; exec "$@"', "sh"]
+    run = measure(tmp_path, master__kind="command", master__command=[*told, *command], **ssh)
+    library = Path((run.path / "master.txt").read_text().splitlines()[0])
+
+    assert run.summary()["crosscheck"]["matched_cycles"] > 50
+    assert library.match("/var/tmp/wiretick.*/libwiretick_hooks.so")
+    assert not library.parent.exists()
+
+
 def test_machine_that_cannot_be_reached_is_named(cli, tmp_path, ssh, network):
     options = json.dumps([*ssh["master.ssh_options"][:2], ssh["master.ssh_options"][-1]])
     settings = ("--set", "master.ssh=nobody@127.0.0.1", "--set", f"master.ssh_options={options}")

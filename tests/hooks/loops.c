@@ -64,9 +64,13 @@ static void wait_until(int64_t deadline_ns) {
     } else if (waits_by("epoll")) {
         epoll_wait(set, &event, 1, (int)(left_ns / 1000000 + 1));
     } else if (waits_by("condition") || waits_by("realtime-condition")) {
+        pthread_mutex_lock(&mutex);
         pthread_cond_timedwait(&condition, &mutex, &deadline); /* NOLINT: nobody signals it */
+        pthread_mutex_unlock(&mutex);
     } else if (waits_by("clockwait")) {
+        pthread_mutex_lock(&mutex);
         pthread_cond_clockwait(&condition, &mutex, clock_id, &deadline);
+        pthread_mutex_unlock(&mutex);
     } else if (waits_by("realtime-semaphore")) {
         sem_timedwait(&never, &deadline);
     } else if (waits_by("semaphore")) {
@@ -120,7 +124,6 @@ static int64_t prepare(void) {
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, clock_id);
     pthread_cond_init(&condition, waits_by("clockwait") ? NULL : &attributes);
-    pthread_mutex_lock(&mutex);
     sem_init(&never, 0, 0);
     timer = timerfd_create(CLOCK_MONOTONIC, 0);
     set = epoll_create1(0);

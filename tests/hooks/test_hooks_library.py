@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from tests.support.hooked import compiled, records
+
 from wiretick import native
 from wiretick.bench.child import Child, tethered
 from wiretick.bench.machine import Machine
@@ -118,7 +118,7 @@ def test_absolute_wait_gives_the_masters_own_deadlines(wait, calls, hooks, loops
 )
 def test_relative_wait_gives_them_as_it_asked(wait, hooks, loops, bus, tmp_path):
     hooked(hooks, bus, tmp_path, loop(loops, bus, tmp_path, wait))
-    # The master cannot tell when a relative timer began, so its own deadlines are the doubtful ones.
+    # The master cannot tell when a relative timer began, so its own deadlines are in doubt.
     assert_sleeps_agree(tmp_path, 10**9 if wait == "relative-timerfd" else 50_000)
     theirs = records(tmp_path / "hooked.log")
     assert (theirs["wake_ns"] > theirs["deadline_ns"])[theirs["wake_ns"] != ABSENT].all()

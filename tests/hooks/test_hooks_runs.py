@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-
 from tests.support.hooked import ROOT, compiled, records, watch_command, watched
+
 from wiretick import load_bench, open_run, run_bench
 from wiretick.inputs import open_host_log
 

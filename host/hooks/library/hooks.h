@@ -22,14 +22,14 @@
 /* Declares NEXT(name), the function that the program would have called. It is looked up when the
  * library is loaded, or at its first call if another library's constructor makes that earlier. */
 #define HOOK_TIMED(name, name64)                                                                   \
-    static __typeof__(&name) next_##name(void) {                                                   \
+    static __typeof__(&(name)) next_##name(void) {                                                 \
         static void *found;                                                                        \
         void *function = __atomic_load_n(&found, __ATOMIC_RELAXED);                                \
         if (!function) {                                                                           \
             function = hooks_find_next(SYMBOL(name, name64));                                      \
             __atomic_store_n(&found, function, __ATOMIC_RELAXED);                                  \
         }                                                                                          \
-        return (__typeof__(&name))function;                                                        \
+        return (__typeof__(&(name)))function;                                                      \
     }                                                                                              \
     __attribute__((constructor)) static void find_##name(void) {                                   \
         next_##name();                                                                             \

@@ -266,7 +266,7 @@ static bool is_regular(const block_loop *loop, const block_cycle *cycle) {
 
 size_t block_loop_start(const block *self) {
     size_t regular = 0;
-    for (size_t i = 0; i + 1 < self->cycle_count; i++) {
+    for (size_t i = 0; i + 1 < self->cycle_count && i - regular < self->cycle_count / 2; i++) {
         regular = is_regular(&self->loop, &self->cycles[i]) ? regular + 1 : 0;
         if (regular == REGULAR_CYCLES) {
             return i + 1 - regular;

@@ -2,7 +2,7 @@
 
 enum { ATTEMPTS = 4 };
 /* A clock that leaves its line by more is not drawn straight from one pair to the next. */
-enum { LARGEST_BEND_NS = 1000 };
+static const double LARGEST_BEND_NS = 1000;
 /* The fastest that ntpd slews, and how much a time daemon changes a rate as a matter of course. */
 static const double FIRST_SLEW_ERROR = 500e-6, USUAL_CHANGE = 10e-6;
 

@@ -67,7 +67,8 @@ static const char *find_library(void) {
 /* Its memory is set aside now, so that a full /dev/shm cannot be a SIGBUS in the master. */
 static hooks_ring *make_ring(const char *interface) {
     const int file = open(in_folder("ring"), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0 || (errno = posix_fallocate(file, 0, sizeof(hooks_ring))) != 0) {
+    errno = file < 0 ? errno : posix_fallocate(file, 0, sizeof(hooks_ring));
+    if (errno) {
         err(1, "%s", folder);
     }
     hooks_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);

@@ -105,7 +105,7 @@ void outputs_close(outputs *self) {
     fail(self, wiretick_log_close(&self->log));
     struct stat status;
     uint64_t records = 0;
-    if (stat(self->log_path, &status) == 0 && status.st_size >= WIRETICK_LOG_HEADER_SIZE) {
+    if (stat(self->log_path, &status) == 0 && status.st_size >= (off_t)WIRETICK_LOG_HEADER_SIZE) {
         records = ((uint64_t)status.st_size - WIRETICK_LOG_HEADER_SIZE) / WIRETICK_LOG_RECORD_SIZE;
         records -= records && !wiretick_log_error(&self->log); /* the one that ends it */
     }

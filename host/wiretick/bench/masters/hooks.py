@@ -41,6 +41,7 @@ for stat in $(grep -ls ") [^Z] [0-9]* [0-9]* $session " /proc/[0-9]*/stat); do
   if od -An -v -tuL -w$(($(getconf LONG_BIT) / 4)) "$p/auxv" | grep -q '^ *23  *1$'; then
     echo "privileged $name"
   elif ! grep -q '/ld[-.][^/]*$' "$p/maps"; then echo "static $name"
+  elif grep -qa 'LD_PRELOAD=.*{_LIBRARY}' "$p/environ"; then echo "foreign $name"
   elif ! grep -qa 'exec 3<&0' "$p/cmdline"; then echo "cleared $name"
   fi
 done 2>/dev/null"""
@@ -51,6 +52,7 @@ _WHY_UNREACHED = {
         "into such a program; run wiretick itself as root, and the master without them"
     ),
     "static": "{} is linked statically; link it to the shared C library",
+    "foreign": "{} could not load the library, as a program of 32 bits cannot one of 64",
     "cleared": "{} was started without LD_PRELOAD; have its launcher keep the environment",
 }
 _BYPASSED = (
@@ -117,7 +119,7 @@ class Hooks:
             self._cleanup.enter_context(child)
             while not self._library:  # a login script may print words of its own
                 if (line := child.read_line(_START_S)) is None:
-                    raise BenchError(child.fate())  # noqa: TRY301
+                    raise BenchError(child.fate())
                 if line.startswith("folder /dev/shm/wiretick."):
                     self._folder = line.removeprefix("folder ")
                 elif self._folder:

@@ -53,7 +53,8 @@ class OtherMaster(MasterDriver):
         if not self._bench.master.command:
             return
         bench, command = self._bench, self._command()
-        if bench.master.hooks and files.HOST_LOG not in self.outputs():
+        wanted = bench.master.hooks and self._setting.watched_from_outside
+        if wanted and files.HOST_LOG not in self.outputs():
             self._hooks = Hooks(self._machine)
             self._hooks.start(
                 self._place(files.HOST_LOG),
