@@ -171,7 +171,8 @@ def main() -> None:
         which the sender pays for. The frames in the log are counted against the device's own
         counters. Then the master runs {2 * ROUNDS} times for {CYCLES:,} cycles at 1 kHz, watched
         and unwatched in turns, and waits for each frame. Its lateness ends before its send call, so
-        the kernel's copies show in the round trip. On a virtual machine, the p99 is mostly the hypervisor's."""
+        the kernel's copies show in the round trip. On a virtual machine, the p99 is mostly
+        the hypervisor's."""
     report("Watching a master", method, figures)
 
 

@@ -95,5 +95,6 @@ def test_each_package_has_a_folder_of_tests_and_each_folder_a_package():
     assert packages - folders <= {"data"}
     assert folders - packages == {
         *("firmware", "fpga", "rig", "sigrok", "slave_sim"),
+        *("arm", "guest", "hooks", "watch"),
         *("released", "stored", "support"),
     }

@@ -36,7 +36,10 @@ HEADERS = {
 INCLUDED = ("host/kernels/stream/generated", "fpga/sim/include")
 C_NAMES = {"datagram": "packet_datagram", "stream_frame.last": "last_tick"}
 """Where C's name does not follow from Python's."""
-FILE_RECORDS = {"wiretick.inputs.hostlog_binary._RECORD"}
+FILE_RECORDS = {
+    "wiretick.inputs.hostlog_binary._RECORD",
+    "wiretick.inputs.frame_log.records.RECORD",
+}
 """Structured dtypes that mirror no C structure. rig/formats generates both sides of these."""
 SCATTERED_CONSTANTS = {
     "INPUTS_ABSENT": ABSENT,
