@@ -84,6 +84,7 @@ void test_process_data_follow_the_assignment_to_the_bit(void ** /*state*/) {
 void test_a_target_is_read_back_two_frames_later(void ** /*state*/) {
     for (const bool with_sync0 : {false, true}) {
         with_own_drive(nullptr);
+        assert_int_equal(download(0x10F1, 2, 2, 0), 0); // no frames come during the SDOs below
         operate(with_sync0);
         for (unsigned frame = 1; frame <= 20; frame++) {
             fw_store(&image[TARGET], 4, std::uint64_t{100} * frame);
@@ -179,6 +180,10 @@ void test_without_a_limit_the_watchdog_stops_the_drive(void ** /*state*/) {
 void test_an_emergency_goes_before_the_answer_to_a_waiting_request(void ** /*state*/) {
     operate(false);
     ecat_write(0, 0x0120, 2, SAFEOP);
+    while (peek(0, 0x0130, 1) != SAFEOP) {
+        run_for(STEP_NS);
+    }
+    assert_int_equal(peek(0, 0x080D, 1) & 0x08, 0); // it is not in the mailbox yet
     post({10, 0, 0, 0, 0, 0x03, 0, 0x20, 0x40, 0x3F, 0x60, 0});
     assert_int_equal(load(&fetch().at(6), 4), 0x81001000);
     assert_int_equal(load(&fetch().at(12), 2), 0x8100);

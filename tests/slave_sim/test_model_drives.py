@@ -172,3 +172,16 @@ def test_settings_that_do_not_fit_are_refused(settings, cause):
 def test_without_a_probe_there_are_no_pins_to_record(cli, tmp_path):
     arguments = ("--iface", "ecat1", "--drives", 2, "--slaves", 0, "--out", tmp_path / "run")
     assert "wiretick watch" in cli("slave", *arguments, status=2).stderr
+
+
+def test_watch_times_a_bus_without_a_probe_by_the_first_drives_clock(models, tmp_path):
+    network = models({"slave.drives": 6, "slave.count": 0})
+    watch = [sys.executable, "-m", "wiretick", "watch", "--iface", network.iface, "--json"]
+    master = [sys.executable, EXAMPLE, network.iface]
+    command = [*network.prefix, *watch, "--out", tmp_path / "run", "--", *master]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, check=False)
+    assert done.stdout, done.stderr
+    summary = json.loads(done.stdout)
+    source = summary["source"]
+    assert (source["details"]["clock"], source["clock_kind"]) == ("slave", "simulated")
+    assert summary["events"] > 100

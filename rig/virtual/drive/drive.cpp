@@ -78,7 +78,9 @@ void Drive::run_until(std::int64_t time_ns) {
         serve_pulses();
     };
     if (frame_ns_) {
-        reach(*std::exchange(frame_ns_, std::nullopt));
+        const std::int64_t frame_ns = *frame_ns_;
+        frame_ns_.reset();
+        reach(frame_ns);
         serve_frame();
     }
     for (; next_poll_ns_ <= time_ns; next_poll_ns_ += poll_interval_ns) {
