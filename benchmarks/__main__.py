@@ -41,10 +41,7 @@ def main(arguments: list[str]) -> int:
         for name in chosen
         if not subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode
     }
-    try:
-        PAGE.write_text(updated(PAGE.read_text(), NAMES, results, _machine()))
-    except ValueError as error:
-        print(f"{PAGE.name} is unchanged: {error}", file=sys.stderr)
+    PAGE.write_text(updated(PAGE.read_text(), NAMES, results, _machine()))
     if failed := [name for name in chosen if name not in results]:
         print(f"these benchmarks failed: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

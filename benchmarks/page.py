@@ -7,13 +7,14 @@ they are found again when only another benchmark is rerun.
 
 import re
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchmarks.results import Figure, Headline, Result
 
 _NO_PEER = "no peer"
+_RAN_ON = "This ran on "
 
 
 @dataclass(frozen=True)
@@ -23,23 +24,26 @@ class _Part:
     headlines: list[str]
     missed: list[str]
     section: str
+    machine: str
 
 
 def updated(page: str, names: Iterable[str], results: Mapping[str, Result], machine: str) -> str:
-    """Return the page with new results. The other benchmarks keep what it says of them.
+    """Return the page with new results from `machine`. The others keep what it says of them.
 
-    Raises `ValueError` if it says nothing of one, or says it of another machine.
+    The opening names the machine of most benchmarks, and each other section names its own.
     """
+    known = _parts_of(page)
+    known |= {name: _part(name, result, machine) for name, result in results.items()}
+    parts = [known[name] for name in names if name in known]
+    machines = Counter(part.machine for part in parts)
+    usual = max(machines, key=machines.__getitem__, default=machine)
+    exception = " A section that ran on another machine says so." * (len(machines) > 1)
     opening = "<!-- Written by `make bench`. Do not edit. -->\n# Benchmarks\n\n" + _filled(
-        f"These are the figures of `make bench` on {machine}. A peer is another way to do the same "
-        "job, measured in the same run. Nothing here ran on a real slave or timestamper."
+        f"These are the figures of `make bench` on {usual}. A peer is another way to do the same "
+        f"job, measured in the same run.{exception} Nothing here ran on a real slave or "
+        "timestamper. An emulated figure comes from a real kernel under QEMU, with one CPU and no "
+        "caches, in time that is counted in instructions."
     )
-    known = _parts_of(page) if page.startswith(opening) else {}
-    known |= {name: _part(name, result) for name, result in results.items()}
-    names = list(names)
-    if lacking := [name for name in names if name not in known]:
-        raise ValueError(f"it has no figures from this machine for {', '.join(lacking)}")
-    parts = [known[name] for name in names]
     headlines = [row for part in parts for row in part.headlines]
     headlines.sort(key=lambda row: f"| {_NO_PEER} |" in row)
     blocks = [
@@ -51,8 +55,11 @@ def updated(page: str, names: Iterable[str], results: Mapping[str, Result], mach
         ),
         "## Goals that are missed",
         "\n".join(item for part in parts for item in part.missed) or "None.",
-        *(part.section for part in parts),
     ]
+    for part in parts:
+        blocks.append(part.section)
+        if part.machine != usual:
+            blocks.append(_filled(f"{_RAN_ON}{part.machine}."))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -101,7 +108,7 @@ def _missed_goals(result: Result) -> list[str]:
     ]
 
 
-def _part(name: str, result: Result) -> _Part:
+def _part(name: str, result: Result, machine: str) -> _Part:
     rows = []
     for figure in result.figures:
         if figure.met is False or not figure.only_if_missed:
@@ -114,19 +121,25 @@ def _part(name: str, result: Result) -> _Part:
         [_headline_row(figure, _anchor(result.title)) for figure in marked],
         _missed_goals(result),
         f"## {result.title}\n\n{method}\n\n{table}",
+        machine,
     )
 
 
 def _parts_of(page: str) -> dict[str, _Part]:
+    usual = re.search(r"`make bench` on (.*?)\. A peer", " ".join(page.split()))
+    if usual is None:
+        return {}
     opening, listing, *sections = re.split(r"\n\n(?=## )", page.rstrip())
     missed = re.findall(r"^- .*(?:\n  .*)*", listing, re.MULTILINE)
     parts = {}
-    for section in sections:
+    for whole in sections:
+        section, _, own = whole.partition(f"\n\n{_RAN_ON}")
         link = "](" + _anchor(section.partition("\n")[0].removeprefix("## ")) + ")"
         if found := re.search(r"\(`(\w+)`,\s[\d-]+\)\n", section):
             parts[found[1]] = _Part(
                 [row for row in opening.splitlines() if link in row],
                 [item for item in missed if link in item],
                 section,
+                " ".join(own.split()).removesuffix(".") or usual[1],
             )
     return parts

@@ -44,7 +44,8 @@ class Figure:
     at_most: float | None = None
     detail: str = ""
     """The measurements behind a ratio, such as `0.52 s against 6.9 s`."""
-    basis: Literal["measured", "simulated", "timing report"] = "measured"
+    basis: Literal["measured", "simulated", "emulated", "timing report"] = "measured"
+    """`emulated` is real software under QEMU, in time that is counted in instructions."""
     if_missed: str = ""
     """The cause, where it is known. It is shown only when the goal is missed."""
     headline: Headline | None = None

@@ -3,7 +3,6 @@
 import re
 import sys
 
-import pytest
 from benchmarks import results
 from benchmarks.__main__ import NAMES, PAGE
 from benchmarks.page import updated
@@ -65,9 +64,21 @@ def test_a_result_reaches_the_page_as_it_was_reported(tmp_path, monkeypatch):
     assert results.last_result("ant_speed").figures == figures
 
 
-def test_figures_of_two_machines_are_not_mixed():
-    with pytest.raises(ValueError, match=r"from this machine for b$"):
-        updated(FIRST, "ab", {"a": result("Ant", 20)}, "a server")
+def test_each_figure_keeps_its_own_machine():
+    server = "a server " + "with many cores, " * 8 + "Linux 6.1"
+    page = updated(FIRST, "abc", {"c": result("Cat", 20)}, server)
+    assert "`make bench` on a laptop." in page
+    assert " ".join(page.split()).endswith(f"| This ran on {server}.")
+    assert updated(page, "abc", {}, "a phone") == page
+
+    page = updated(page, "abc", {"a": result("Ant", 20)}, server)
+    assert f"`make bench` on {server}." in " ".join(page.split())
+    assert page.count("This ran on") == 1
+    assert "This ran on a laptop.\n\n## Cat" in page
+
+    page = updated(page, "abc", {"b": result("Bee's", 3)}, server)
+    assert "laptop" not in page
+    assert "another machine" not in page
 
 
 def test_the_published_page_has_every_benchmark_and_lists_each_missed_goal():
