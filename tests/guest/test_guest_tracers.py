@@ -1,0 +1,206 @@
+"""The kernel's trace, and the readers of rtla and cyclictest, on real kernels."""
+
+import json
+import re
+import shlex
+
+import pytest
+from rig.guest import DEBIAN, boot, debian
+
+from wiretick.inputs import ReadOptions, open_input
+
+INSTANCES = "/sys/kernel/tracing/instances"
+RUN_WITH_A_CULPRIT = """
+    import os, pathlib, shutil, time
+    from unittest import mock
+    from wiretick.bench import load_bench, runner
+    from wiretick.master import read_status
+
+    # Once the master cycles, the culprit outranks it on its CPU. It is a real-time process from the
+    # start, so that it is in time however slow the run's own Python is.
+    if os.fork() == 0:
+        pathlib.Path("/proc/self/comm").write_text("culprit")
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(99))
+        status = pathlib.Path("/run/traced/master-status.json")
+        while (getattr(status.exists() and read_status(status), "cycle", 0) or 0) < 10:
+            time.sleep(0.2)
+        os.sched_setaffinity(0, {1})
+        end_s = time.monotonic() + 1.5
+        while time.monotonic() < end_s:
+            pass
+        os._exit(0)
+
+    settings = {
+        "period": "20ms",
+        "warmup": "100ms",
+        "duration": "4s",
+        "master.options": {"tuning": "PC", "priority": 80},
+        "trace": {"period_above": "1s", "buffer_kb": 512},
+    }
+    with mock.patch.object(runner, "derive"):  # the analysis would take minutes here
+        runner.run_bench(load_bench(None, settings), "/run/traced")
+    shutil.copytree("/run/traced", "traced")
+"""
+KILLED_WHILE_TRACING = f"""
+    import os, pathlib, signal
+    from wiretick.bench import load_bench
+    from wiretick.bench.machine import Machine
+    from wiretick.bench.trace import tracing
+
+    wanted = load_bench(None, {{"trace": {{"period_above": "1s", "buffer_kb": 16}}}}).trace
+    with tracing(wanted, Machine(), pathlib.Path("/run"), pathlib.Path("/run")) as tracer:
+        print(tracer.state["granted"], *os.listdir("{INSTANCES}"), flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
+"""
+LIBRARIES = ("libc6", "libnuma1", "libtraceevent1", "libtracefs1")
+CYCLICTEST = {
+    "h": "-q -h 400",
+    "H": "-H 400",
+    "file": "-q -h 400 --histfile=file.histogram",
+    "no-bins": "-q -h 1",
+    "status": "-q",
+    "status-ns": "-q -N",
+    "h-ns": "-q -N -h 1000",
+    "v": "-v",
+    "v-ns": "-v -N",
+}
+RTLA = {"hist": "timerlat hist -p 20000 -E 1000", "top": "timerlat top -p 20000"}
+
+
+@pytest.fixture(scope="module", params=["6.1-rt", "6.12-rt"])
+def kernel(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def guest(kernel, need, tmp_path_factory):
+    need("qemu-system-x86_64")
+    folder = tmp_path_factory.mktemp("trace")
+    # The culprit must not starve the interrupt thread that brings the guest its files.
+    with boot(kernel, folder, cpus=2, arguments=["isolcpus=1", "irqaffinity=0"]) as running:
+        yield running
+
+
+def test_a_stall_freezes_the_trace_which_shows_who_took_the_masters_cpu(guest):
+    guest.python(RUN_WITH_A_CULPRIT, timeout_s=1200)
+    state = json.loads((guest.shared / "traced/manifest.json").read_text())["trace"]
+    trace = (guest.shared / "traced/kernel-trace.txt").read_text()
+
+    assert state["granted"]
+    assert state["period_ns"] > 10**9
+    before, after = trace.split(f"wiretick saw a period of {state['period_ns']} ns")
+    assert re.search(r"\[001\].* sched_switch: .* next_comm=culprit ", before)
+    ran_s = list(map(float, re.findall(r"culprit-\d+ +\[001\] \S+ +([\d.]+):", before)))
+    assert ran_s[-1] - ran_s[0] > 0.5  # it may still have been running at the freeze
+    assert len(after) < len(before) / 10, "it was not frozen at the marker"
+    assert guest.run(["ls", INSTANCES]).stdout == ""
+
+
+def test_the_instance_goes_when_the_run_is_killed(guest):
+    killed = guest.python(KILLED_WHILE_TRACING, check=False)
+
+    assert killed.returncode == 128 + 9, killed.stderr
+    assert killed.stdout.startswith("True wiretick-")
+    guest.run(f'while [ -n "$(ls {INSTANCES})" ]; do sleep 0.2; done', timeout_s=120)
+
+
+def program(suite, package, name):
+    """With its own libraries and loader, so that the machine's do not matter."""
+    folders = [
+        folder
+        for library in LIBRARIES
+        for folder in debian.unpacked(suite, library).glob("**/lib/x86_64-linux-gnu")
+    ]
+    loader = next(path for folder in folders for path in folder.glob("ld-linux*"))
+    path = debian.unpacked(suite, package) / "usr/bin" / name
+    return shlex.join(map(str, [loader, "--library-path", ":".join(map(str, folders)), path]))
+
+
+@pytest.fixture(scope="module")
+def printed(kernel, guest):
+    """What the programs of the kernel's own release of Debian print there."""
+    suite = DEBIAN[kernel][0]
+    cyclictest, rtla = program(suite, "rt-tests", "cyclictest"), program(suite, "rtla", "rtla")
+    jobs = [
+        f"{cyclictest} -p 90 -t 2 -l 25 -i 3000 {words} --json={name}.json >{name}"
+        for name, words in CYCLICTEST.items()
+    ]
+    jobs += [f"{rtla} {words} -d 1 >{name}" for name, words in RTLA.items()]
+    guest.run("\n".join(["set -e", "cd $(mktemp -d -p /run)", *jobs, 'cp -- * "$OLDPWD"']))
+    return guest.shared
+
+
+def read(path, **options):
+    capture = open_input(path, ReadOptions(**options))
+    assert capture.conditions.invalid_reasons == ()
+    return capture.wakeup
+
+
+def count(found):
+    return found.counts.sum() + found.overflows
+
+
+def bins(found):
+    return dict(zip(found.value_ns.tolist(), found.counts.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("name", [name for name in CYCLICTEST if "-v" not in CYCLICTEST[name]])
+def test_cyclictests_text_and_json_give_the_figures_that_it_states(printed, name):
+    threads = json.loads((printed / f"{name}.json").read_text())["thread"].values()
+    unit_ns = 1 if name.endswith("-ns") else 1000
+    stated_bins = {}
+    for thread in threads:
+        for value, times in thread["histogram"].items():
+            stated_bins[int(value) * unit_ns] = stated_bins.get(int(value) * unit_ns, 0) + times
+    cycles = sum(thread["cycles"] for thread in threads)
+    mean_ns = sum(thread["avg"] * thread["cycles"] for thread in threads) * unit_ns / cycles
+
+    text = printed / ("file.histogram" if name == "file" else name)
+    unit = {"time_unit": "ns"} if unit_ns == 1 else {}
+    for found in (read(text, **unit), read(printed / f"{name}.json")):
+        assert (count(found), bins(found)) == (cycles, stated_bins)
+        assert found.min_ns == min(thread["min"] for thread in threads) * unit_ns
+        assert found.max_ns == max(thread["max"] for thread in threads) * unit_ns
+        assert found.mean_ns == pytest.approx(mean_ns, abs=unit_ns)  # the text rounds down
+
+
+@pytest.mark.parametrize(("name", "unit", "unit_ns"), [("v", "us", 1000), ("v-ns", "ns", 1)])
+def test_each_sample_that_cyclictest_lists_is_read(printed, name, unit, unit_ns):
+    lines = (printed / name).read_text().splitlines()
+    listed = [int(line.split(":")[2]) * unit_ns for line in lines if line.count(":") == 2]
+    found, stated = read(printed / name, time_unit=unit), read(printed / f"{name}.json")
+
+    assert bins(found) == {value: listed.count(value) for value in listed}
+    assert found.mean_ns == pytest.approx(sum(listed) / len(listed))
+    # It ends without listing what its threads measured last.
+    assert count(found) <= count(stated)
+    assert stated.min_ns <= found.min_ns <= found.max_ns <= stated.max_ns
+
+
+def test_rtlas_histogram_gives_the_figures_that_it_states(printed):
+    name, unit_ns = "hist", 1000
+    text = (printed / name).read_text()
+    rows = {line.split()[0]: line.split()[1:] for line in text.partition("ALL:")[0].splitlines()}
+    for context in {column[:3] for column in rows["Index"]}:
+        own = [at for at, column in enumerate(rows["Index"]) if column.startswith(context)]
+        stated = {key: [int(rows[key][at]) for at in own] for key in rows if key.endswith(":")}
+        found = read(printed / name, channel=context)
+
+        assert len(own) == 2
+        assert (count(found), found.overflows) == (sum(stated["count:"]), sum(stated["over:"]))
+        assert found.min_ns == min(stated["min:"]) * unit_ns
+        assert found.max_ns == max(stated["max:"]) * unit_ns
+        whole = sum(n * mean for n, mean in zip(stated["count:"], stated["avg:"], strict=True))
+        assert found.mean_ns == pytest.approx(whole * unit_ns / count(found), abs=unit_ns)
+
+
+def test_rtlas_top_gives_the_figures_of_its_last_screen(printed):
+    rows = re.findall(r"(?m)^ +\d+ #(\d+) *\|(.*)", (printed / "top").read_text())[-2:]
+    for at, channel in enumerate(["irq", None]):
+        stated = [list(map(int, figures.split("|")[at].split())) for _, figures in rows]
+        found = read(printed / "top", channel=channel)
+
+        assert count(found) == sum(int(samples) for samples, _ in rows)
+        assert found.min_ns == min(each[1] for each in stated) * 1000
+        assert found.max_ns == max(each[3] for each in stated) * 1000
+        assert min(each[2] for each in stated) <= found.mean_ns / 1000 <= max(e[2] for e in stated)
