@@ -67,16 +67,16 @@ def test_load_runs_its_programs_and_leaves_nothing(tmp_path, name):
 
 
 def test_memory_load_keeps_to_its_cpus(tmp_path):
-    """Its cache stressor picks CPUs of its own after each pass, unless it is told not to."""
-    cpus, seen = {min(os.sched_getaffinity(0))}, set()
+    """The cache stressor of stress-ng 0.19 leaves them after seconds, unless it is told not to."""
+    cpus, seen, words = {min(os.sched_getaffinity(0))}, set(), set()
     with running("memory", duration_ns=SECOND, prefix=GENTLY, scratch=tmp_path, cpus=cpus):
         eventually(lambda: "stress-ng-cache" in workers(tmp_path).values())
-        for _ in range(20):
-            for worker in workers(tmp_path):
-                with suppress(ProcessLookupError):
-                    seen |= os.sched_getaffinity(worker)
-            time.sleep(0.05)
+        for worker in workers(tmp_path):
+            with suppress(OSError):
+                seen |= os.sched_getaffinity(worker)
+                words |= set(Path(f"/proc/{worker}/cmdline").read_text().split("\0"))
     assert seen == cpus
+    assert "--cache-no-affinity" in words
 
 
 @pytest.mark.parametrize("victim", ["stress-ng", "timeout"])
