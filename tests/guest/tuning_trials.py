@@ -73,7 +73,12 @@ def interrupt_threads():
 
 
 def threads_of(pid):
-    return {read(task / "comm"): int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()}
+    """By name. A master that was given few cycles may have lost some already."""
+    found = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            found[read(task / "comm")] = int(task.name)
+    return found
 
 
 def settings(bystanders):
@@ -256,7 +261,7 @@ def poll(cpu, told, log):
         tempfile.TemporaryDirectory() as folder,
         simulate(bench, "eth1", Path(folder), with_timestamper=False),
         holding(cpu, SystemOptions(irq_affinity=True), polling=told),
-        cycling(link="eth0", cycles=20, log=f"{folder}/log", **options) as (_, status),
+        cycling(link="eth0", cycles=40, log=f"{folder}/log", **options) as (_, status),
     ):
         eventually(lambda: status().state != "running")
         shutil.copy(f"{folder}/log", log)
@@ -266,8 +271,6 @@ def poll(cpu, told, log):
 def record(out, overrides):
     """A whole run, but for its analysis, which would take minutes here."""
     runner.derive = lambda folder: folder
-    # Or the models, at their priority of 1, would leave no time to look.
-    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(2))
     seen = {}
 
     def look(progress):
