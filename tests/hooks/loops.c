@@ -143,6 +143,10 @@ static void run(int64_t cycles) {
         wait_until(first_ns + cycle * PERIOD_NS);
         const int64_t expiries = read_timer();
         wiretick_probe_wake(&probe);
+        const int64_t stall_ns = waits_by("stalled-timerfd") && cycles % 30 == 9 ? PERIOD_NS : 0;
+        for (const int64_t until_ns = wiretick_system_ns(clock_id) + 2 * stall_ns;
+             wiretick_system_ns(clock_id) < until_ns;) {
+        }
         frame[INDEX_AT]++;
         wiretick_probe_send(&probe, cycle);
         exchange();

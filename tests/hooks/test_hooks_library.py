@@ -106,6 +106,7 @@ def assert_sleeps_agree(folder, within_ns, slack_ns=0):
         ("realtime-semaphore", "send"),
         ("timerfd", "write"),
         ("polled-timerfd", "send"),
+        ("stalled-timerfd", "send"),  # the timer is due again while it polls for its frame
     ],
 )
 def test_absolute_wait_gives_the_masters_own_deadlines(wait, calls, hooks, loops, bus, tmp_path):

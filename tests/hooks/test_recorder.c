@@ -183,18 +183,37 @@ TEST(work_that_fills_each_period_keeps_its_length) {
     assert_int_not_equal(due_at(900)->wake_ns, NONE);
 }
 
-TEST(cycle_without_a_sleep_has_no_deadline_and_is_numbered_only_if_that_is_certain) {
+TEST(cycle_without_a_sleep_is_dated_and_numbered_only_if_that_is_certain) {
     run(1, 899);
     now_ns = 900 * PERIOD + 9;
     exchange(TASK);
     run(901, 1500);
     assert_false(recorder.account.flags & WIRETICK_LOG_UNNUMBERED);
-    assert_int_equal(due_at(899)[1].deadline_ns, NONE);
+    assert_int_equal(due_at(900)->wake_ns, NONE);
     now_ns = 1503 * PERIOD;
     exchange(TASK); /* for which of three deadlines? */
     run(1504, CYCLES);
     finish(WIRETICK_LOG_UNNUMBERED, 0);
-    assert_int_equal(recorder.account.undated, 2);
+    assert_int_equal(due_at(1500)[1].deadline_ns, NONE);
+    assert_int_equal(recorder.account.undated, 1);
+    assert_int_equal(recorder.account.sleepless, 1);
+}
+
+/* The stalls fall at every place in a block, and so also across its end. */
+TEST(loop_that_catches_up_without_sleeping_keeps_its_lateness) {
+    for (int64_t cycle = 1; cycle <= CYCLES; cycle++) {
+        if (now_ns < cycle * PERIOD) {
+            sleep_to(cycle);
+        }
+        exchange(TASK);
+        now_ns += cycle % 47 == 0 && cycle < CYCLES - 40 ? 15 * PERIOD : 0;
+    }
+    finish(0, PERIOD);
+    assert_int_equal(recorder.account.undated, 0);
+    assert_true(due_at(95)->send_ns - 95 * PERIOD > 14 * PERIOD);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(records[i].deadline_ns, records[0].deadline_ns + (int64_t)i * PERIOD);
+    }
 }
 
 TEST(new_phase_ends_the_numbering) {
@@ -463,7 +482,8 @@ int main(void) {
         CASE(skipped_deadlines_are_numbered),
         CASE(catching_up_misses_nothing_and_is_no_wake_up_latency),
         CASE(work_that_fills_each_period_keeps_its_length),
-        CASE(cycle_without_a_sleep_has_no_deadline_and_is_numbered_only_if_that_is_certain),
+        CASE(cycle_without_a_sleep_is_dated_and_numbered_only_if_that_is_certain),
+        CASE(loop_that_catches_up_without_sleeping_keeps_its_lateness),
         CASE(new_phase_ends_the_numbering),
         CASE(doubled_period_is_not_counted_as_missed_cycles),
         CASE(loop_that_keeps_another_period_than_the_stated_one_is_unnumbered),

@@ -63,6 +63,7 @@ static void sending(int file, const void *frame, size_t size) {
 
 static void received(int file, const void *frame, size_t size) {
     process_data found;
+    hooks_own.ready_ns = 0; /* the last poll was for this frame, and not for a timer */
     if (hooks_cycling() && parse(frame, size, &found)) {
         const int64_t now_ns = hooks_now_ns();
         const unsigned flags = hooks_file(file) & HOOKS_HAS_SENT ? 0 : HOOKS_ANY_SOCKET;

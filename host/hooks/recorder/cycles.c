@@ -98,6 +98,7 @@ static int64_t next_number(cycles *self, const hooks_event *sleep) {
             number = sure ? by_grid : number;
         }
         self->dated_number = number;
+        self->deadline_ns = sleep->wait.deadline_ns;
         self->own_deadline_ns = sleep->wait.own_deadline_ns;
     }
     self->account.flags |= sure ? 0 : WIRETICK_LOG_UNNUMBERED;
@@ -109,9 +110,36 @@ static int64_t next_number(cycles *self, const hooks_event *sleep) {
     return self->number = number;
 }
 
-static void note_sleep(cycles *self, const hooks_event *sleep, wiretick_record *record) {
+/* A loop that is behind may leave out its sleep. If the sleeps before and after lie on an exact
+ * grid, with one cycle for each deadline between them, those deadlines are known all the same. */
+static int64_t deadline_between(const cycles *self, const block_cycle *cycle) {
+    const block *held = &self->block;
+    if (!held->loop.exact || held->loop.spinning > 0 || self->own_deadline_ns == WIRETICK_ABSENT) {
+        return WIRETICK_ABSENT;
+    }
+    const block_cycle *later = cycle + 1, *end = held->cycles + held->cycle_count;
+    while (later < end && !block_has_deadline(later->sleep)) {
+        later++;
+    }
+    const int64_t before = self->number - self->dated_number, all = before + (later - cycle);
+    if (later == end ||
+        later->sleep->wait.own_deadline_ns - self->own_deadline_ns != all * held->loop.period_ns) {
+        return WIRETICK_ABSENT;
+    }
+    const int64_t deadline_ns =
+        self->deadline_ns + (later->sleep->wait.deadline_ns - self->deadline_ns) * before / all;
+    return deadline_ns <= cycle->frame->send.time_ns ? deadline_ns : WIRETICK_ABSENT;
+}
+
+static void note_sleep(cycles *self, const block_cycle *cycle, wiretick_record *record) {
     const block_loop *loop = &self->block.loop;
+    const hooks_event *sleep = cycle->sleep;
     cycles_account *account = &self->account;
+    record->deadline_ns = sleep ? WIRETICK_ABSENT : deadline_between(self, cycle);
+    if (record->deadline_ns != WIRETICK_ABSENT) {
+        account->sleepless++;
+        return;
+    }
     if (sleep && loop->spinning > 0) {
         account->spun++;
         return;
@@ -157,7 +185,7 @@ static void give_out(cycles *self, const block_cycle *cycle, const block_cycle *
     if (next && next->sleep && next->sleep->wait.began_ns > record.send_ns) {
         record.done_ns = next->sleep->wait.began_ns;
     }
-    note_sleep(self, cycle->sleep, &record);
+    note_sleep(self, cycle, &record);
     /* A loop that waits for its frame has given up on one that it only finds in a later cycle. */
     if (self->returns && frame->receive_ns != WIRETICK_ABSENT &&
         (pipelined || !next || !block_collected_later(cycle))) {
@@ -222,6 +250,10 @@ static bool give_out_task(cycles *self, unsigned task, bool all) {
         return false;
     }
     size_t start = starting ? find_start(self) : 0, end = all ? count : count - HELD_CYCLES;
+    /* Cycles without a sleep wait for the next that has one, which tells their deadlines. */
+    while (!all && held->loop.exact && end > count / 2 + 1 && !held->cycles[end - 1].sleep) {
+        end--;
+    }
     /* The first cycle after a loss lacks its sleep, and the last may not have been collected. */
     start += !start && self->after_loss && held->from_ns == WIRETICK_ABSENT;
     end -= all && !held->cycles[count - 1].frame->looked_for && count > 1 &&

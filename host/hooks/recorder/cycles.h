@@ -21,6 +21,7 @@ typedef struct {
     uint64_t frames, cycles;
     int64_t first_ns, last_ns; /* the first cycle's send, and the latest frame's */
     uint64_t undated;          /* cycles without a deadline */
+    uint64_t sleepless;        /* cycles that had no sleep, but whose deadline the grid gives */
     uint64_t gridless;         /* cycles whose deadline is of no grid */
     uint64_t spun;             /* cycles of a loop that waits on after its sleep */
     uint64_t slave_times;
@@ -39,8 +40,8 @@ typedef struct {
     int64_t read_ns; /* when the block was last read, or begun */
     bool returns;    /* the hooks see what becomes of each frame */
     bool after_loss;
-    int64_t number;                        /* the last cycle's */
-    int64_t dated_number, own_deadline_ns; /* of the last cycle that had a deadline */
+    int64_t number;                                     /* the last cycle's */
+    int64_t dated_number, deadline_ns, own_deadline_ns; /* of the last that slept to a deadline */
     uint32_t serial, frames_per_cycle;
     block block;
 } cycles;

@@ -145,6 +145,7 @@ static void print_account(const wiretick_clock *clock, bool last) {
         {"since_first_ns", account->cycles ? (uint64_t)(now_ns - account->first_ns) : 0},
         {"silence_ns", account->frames ? (uint64_t)(now_ns - account->last_ns) : 0},
         {"undated", account->undated},
+        {"sleepless", account->sleepless},
         {"gridless", account->gridless},
         {"spun", account->spun},
         {"igh", account->igh},

@@ -70,6 +70,7 @@ class Account:
     since_first_ns: int = 0
     silence_ns: int = 0
     undated: int = 0
+    sleepless: int = 0
     gridless: int = 0
     spun: int = 0
     igh: int = 0
@@ -242,7 +243,13 @@ def _limits(account: Account) -> list[str]:
     elif account.undated:
         found.append(
             f"{share(account.undated)} followed no sleep with a true deadline, as when the loop is "
-            "behind; the lateness and the wake-up latency leave them out, and may lack the worst"
+            "behind; the lateness, the wake-up latency and the work leave them out, and may lack "
+            "the worst"
+        )
+    elif account.sleepless:
+        found.append(
+            f"{share(account.sleepless)} followed no sleep, since the loop was behind; the "
+            "lateness has them, but the work leaves them out, and may lack the longest"
         )
     if 2 * account.gridless > account.cycles:
         found.append(
