@@ -7,6 +7,7 @@ import pytest
 from rig.synthetic.runs import simulate
 
 from wiretick.analysis import Options, analyze
+from wiretick.analysis.crosscheck.assign import assign
 from wiretick.data import Capture, Conditions
 
 KINDS = {"stream": "tag", "numbered": "cycle", "pins": "pattern", "times": "pattern"}
@@ -36,6 +37,23 @@ def test_a_healthy_run_agrees(kind):
     assert (summary.valid, summary.warnings, summary.findings) == (True, (), ())
     assert (summary.missed_cycles, summary.merged_cycles) == (0, 0)
     assert (summary.window.first_cycle, summary.source.numbering) == (1, "given")
+
+
+def test_quick_frames_of_a_burst_are_not_given_to_the_lost_one_before_it():
+    # The loop waits 50 ms for the second frame, which is lost, and then catches up. In that burst
+    # the way to the wire is 20 µs quicker than usual.
+    due_us = np.array([0, 5_000, 55_000, 55_130, 55_160, 55_190, 55_220, 60_000, 65_000.0])
+    seen_us = np.delete(due_us - [0, 0, 0, 0, 20, 20, 20, 0, 0], 1)
+    rows = assign(seen_us * 1000, due_us * 1000, near_ns=100_000)
+    assert rows.tolist() == [0, 2, 3, 4, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize("first", [100, 4_321])
+def test_lost_reply_of_the_first_recorded_frame_is_not_taken_for_a_delay(first):
+    run = simulate(lost_replies=(first,))
+    found = check(run, kind="times", span=(first, None))
+    assert (found.unseen_by_host, found.missing_on_wire) == ((), ())
+    assert found.never_received == (first,)
 
 
 @any_kind

@@ -46,7 +46,18 @@ def assign(
         if end < len(rows):
             latest = np.minimum(latest, rows[end] - 1)
         floor = int(rows[start - 1]) if start else NONE
-        rows[start:end] = _untangle(rows[start:end], latest, off_ns[start:end], floor)
+        bunch = rows[start:end]
+        back = _untangle(bunch, latest, off_ns[start:end], floor)
+        # A loop that catches up sends in quick succession. Its frames are then on time for the next
+        # records, and none need be made late by the length of its stall.
+        ahead = _moved_ahead(bunch)
+        if bunch.min() != NONE and (ahead <= latest).all():
+            late_back, late_ahead = (
+                (np.abs(seen_ns[start:end] - due_ns[each])[each != bunch] > near_ns).any()
+                for each in (back, ahead)
+            )
+            back = ahead if late_back and not late_ahead and back.min() != NONE else back
+        rows[start:end] = back
     return rows
 
 
@@ -65,10 +76,8 @@ def _untangle(rows: Int64s, latest: Int64s, off_ns: Floats, floor: int) -> Int64
     """Spread a bunch of events over the free records above `floor`. Extra ones get none."""
     kept = np.flatnonzero(rows != NONE)
     if _moved_back(rows[kept])[0] <= floor:  # there is no room behind, so try ahead
-        places = np.arange(len(kept))
-        ahead = np.maximum.accumulate(rows[kept] - places) + places
         rows = rows.copy()
-        rows[kept] = np.minimum(ahead, latest[kept])
+        rows[kept] = np.minimum(_moved_ahead(rows[kept]), latest[kept])
     # Wherever the events so far outnumber the records, one of the last two is extra.
     excess = np.maximum.accumulate(np.maximum(floor + 1 + np.arange(len(kept)) - rows[kept], 0))
     extra = np.flatnonzero(np.diff(excess, prepend=0))
@@ -84,4 +93,11 @@ def _moved_back(rows: Int64s) -> Int64s:
     """Return the latest rows that increase and are not after these."""
     places = np.arange(len(rows))
     moved: Int64s = np.minimum.accumulate((rows - places)[::-1])[::-1] + places
+    return moved
+
+
+def _moved_ahead(rows: Int64s) -> Int64s:
+    """Return the earliest rows that increase and are not before these."""
+    places = np.arange(len(rows))
+    moved: Int64s = np.maximum.accumulate(rows - places) + places
     return moved

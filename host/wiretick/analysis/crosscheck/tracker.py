@@ -176,6 +176,7 @@ class Tracker:
         self._calm_ns = np.inf
         """The jitter that has lately been left when the lock was right."""
         self._epoch: int | None = None
+        self._has_paired = False
         self._state = _State.LOCKED
 
     def follow(self, pieces: Iterable[Events]) -> Iterator[Matches]:
@@ -249,6 +250,7 @@ class Tracker:
     def _take(self, tried: _Attempt, count: int, *, sure: bool = True) -> Matches:
         rows = tried.rows[:count]
         records = self._log.take(int(rows.max()) + 1)
+        self._has_paired |= len(records) > 0
         return Matches(tried.events[:count], records, rows if sure else np.full(count, NONE), sure)
 
     def _due_ns(self, records: Records) -> Floats:
@@ -280,11 +282,12 @@ class Tracker:
                 events, records, np.full(len(events), NONE), np.full(len(events), np.nan)
             )
         due_ns = self._due_ns(records)
+        follows = self._has_paired and not events.after_gap
 
         def attempt() -> _Attempt:
             earliest_ns = _QUICKEST_PERIODS * self._period_ns
             rows = assign(seen_ns, due_ns, self._near_ns, earliest_ns, self._lock.lead_ns)
-            rows = _by_returns(rows, records)
+            rows = _by_returns(rows, records, follows=follows)
             late_ns = np.where(rows == NONE, np.nan, seen_ns - due_ns[rows])
             return _Attempt(events, records, rows, late_ns)
 
@@ -428,11 +431,15 @@ class Tracker:
         return None
 
 
-def _by_returns(rows: Int64s, records: Records) -> Int64s:
-    """Give an event whose frame never came back to the free record before, if that one's did."""
+def _by_returns(rows: Int64s, records: Records, *, follows: bool) -> Int64s:
+    """Give an event whose frame never came back to the free record before, if that one's did.
+
+    Unless the first event `follows` others, the records before it are not free, but unobserved.
+    """
     if not (failed := records.unanswered).any():
         return rows
     free = rows - 1 > np.maximum.accumulate(np.append(NONE, rows[:-1]))
+    free[0] &= follows
     moved: Int64s = rows - (free & failed[rows] & records.answered[rows - 1])
     return moved
 
