@@ -103,3 +103,8 @@ def test_fuzzed_limits_and_summaries_get_a_verdict_or_an_error():
         except UsageError:
             outcomes.add(2)
     assert outcomes == {0, 1, 2, 3}
+
+
+def test_a_figure_that_only_the_master_has_is_pointed_to():
+    (problem,) = judge(SUMMARY, ["lateness.max<=1ms"]).problems()
+    assert "by the master's own clock there is internal.lateness_ns.max" in problem

@@ -98,6 +98,13 @@ def test_without_a_distributed_clock_nothing_is_checked_against_itself(measure):
     assert "1 frame never came back" in said(summary)
 
 
+def test_a_clock_that_only_a_slower_task_reads_is_pointed_to(measure):
+    log = Log().cycles(SEND).cycles(SEND[::5] + 300_000, SLAVE[::5] + 300_000, address=0x100)
+
+    assert "(--channel 0x00000100 times it)" in measure(log).summary.source.clock_note
+    assert measure(log, channel="0x00000100").summary.source.clock_kind == "independent"
+
+
 def test_a_lost_return_is_no_missed_cycle_and_hides_none(measure):
     kept = np.delete(np.arange(2000), [801, 802])  # the master waited for the lost frame
     summary = measure(Log().cycles(SEND[kept], SLAVE[kept], lost={300, 301, 800, 1997})).summary

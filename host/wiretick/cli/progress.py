@@ -14,6 +14,27 @@ _LINES_PER_RUN = 20
 @contextlib.contextmanager
 def showing_progress() -> Iterator[Callable[[Progress], None]]:
     """Yield the callback for `run_bench`. It writes to standard error."""
+    phase = None
+    try:
+        with _display() as show:
+
+            def report(progress: Progress) -> None:
+                nonlocal phase
+                phase = progress.phase
+                show(progress)
+
+            yield report
+    except KeyboardInterrupt:
+        if phase == "analysing":
+            print(
+                "wiretick: interrupted, but the recording is kept; `wiretick report` analyses it",
+                file=sys.stderr,
+            )
+        raise
+
+
+@contextlib.contextmanager
+def _display() -> Iterator[Callable[[Progress], None]]:
     if not sys.stderr.isatty():
         yield _Lines()
         return

@@ -78,7 +78,8 @@ def _heading(summary: _Json) -> Iterator[str]:
         if summary[key] is not None
     ]
     if skipped := (summary["internal"] or {}).get("absent_cycles"):
-        counts.append(f"{counted(skipped, 'deadline')} absent from the master's log")
+        stamps = "the host's stamps" if source["kind"] == "frames" else "the master's log"
+        counts.append(f"{counted(skipped, 'deadline')} absent from {stamps}")
     if counts:
         yield ", ".join(counts)
     sync0 = summary["sync0"]

@@ -111,6 +111,9 @@ def _judge_limit(summary: Mapping[str, Any], limit: Limit) -> Item:
     else:
         usable = isinstance(value, str)
     if not usable:
-        return Item("limit", limit.text, Result.INVALID, f"{name} was not measured in this run")
+        why, twin = f"{name} was not measured in this run", ("internal", *limit.path[1:])
+        if limit.path[0] == "external" and number_at(summary, *twin) is not None:
+            why += f"; by the master's own clock there is {'.'.join(twin)}"
+        return Item("limit", limit.text, Result.INVALID, why)
     result = Result.PASS if _OPERATORS[limit.operator](value, limit.bound) else Result.FAIL
     return Item("limit", limit.text, result, f"{name} is {show(value, limit.kind, digits=7)}")

@@ -105,6 +105,9 @@ class _Watched:
             steered=steered and clock == "slave",
             has_slave="slave" in columns,
             by_nic=log.nic_stamps,
+            timed_task=next(
+                (t.name for t in self._tasks if t.has_slave_time and t is not self._task), None
+            ),
         )
         self._remark(column, timer.placed)
         dropped = sum(each.frames for each in self._blackouts)
@@ -204,7 +207,10 @@ class _Watched:
                 "kept no pace; that was taken as start-up, and left out"
             )
         if any(phase.from_ns < at < phase.to_ns and not op for at, op in log.requests):
-            warn("the master took slaves out of OP while it was watched; that time is measured too")
+            warn(
+                "the master asked slaves for a state below OP while it cycled, as IgH does while "
+                "it starts; that time is measured too"
+            )
         if self._header.simulated and self._own and answered:
             warn("the round trips include the time that the simulated slaves took to answer")
         if log.steps_ns:

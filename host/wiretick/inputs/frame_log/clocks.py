@@ -22,10 +22,20 @@ class Worth(NamedTuple):
     note: str
 
 
-def worth_of(clock: str, header: Header, *, steered: bool, has_slave: bool, by_nic: bool) -> Worth:
-    """`clock` is `slave`, `tap` or `capture`."""
+def worth_of(
+    clock: str,
+    header: Header,
+    *,
+    steered: bool,
+    has_slave: bool,
+    by_nic: bool,
+    timed_task: str | None = None,
+) -> Worth:
+    """`clock` is `slave`, `tap` or `capture`. `timed_task` is another that reads the first."""
     if clock == "capture":
         cause = "No frame reads a distributed clock, so there is no external clock"
+        if timed_task is not None:
+            cause = f"Only another task reads a distributed clock (--channel {timed_task} times it)"
         cause = "The slave's clock is not used" if has_slave else cause
         if header.flags & spec.TAP:
             rest = "which add this machine's jitter to the master's. Use --hardware-stamps."
