@@ -10,8 +10,8 @@ DURATION = "1s"
 LOADS = {"heavy": "Yoon's load", "irq": "An interrupt storm", "none": "Unloaded"}
 IN_THE_SEND = (
     "By the master's own clock PREEMPT_RT is the steadier one, and loses its lead inside `send()`. "
-    "It handles the storm in a thread, and a send that preempts that thread waits for its softirq "
-    "lock. The standard kernel handles each timer in a short interrupt."
+    "It handles the storm in the thread `ktimers`, and a trace shows the send waiting for that "
+    "thread's softirq lock. The standard kernel handles each timer in a short interrupt."
 )
 
 

@@ -70,7 +70,7 @@ def main() -> None:
         )
         theirs = (their_worse - PERIOD_US) / (their_better - PERIOD_US)
         headline = Headline(
-            "Longest 1 ms period under Yoon's load, with a real-time priority",
+            "Longest 1 ms period under Yoon's load with a real-time priority, by its own clock",
             f"{our_better:,.0f} µs",
             "no tuning",
             f"{our_worse:,.0f} µs",
@@ -107,9 +107,12 @@ def main() -> None:
     method = f"""The [experiment](guides/experiments.md) of Yoon, Song and Lee, on Linux
         {kernel.release}. {SETTING} Each period counts from the last wake-up, as the paper's means
         suggest. Its excess is what it has over {PERIOD_US:,} µs, and the goal is the paper's order.
-        The details give periods in µs by the master's clock, with the paper's in brackets. A run
+        The falls are by the master's clock, as the paper's are. So are the periods in the details,
+        in µs, with the paper's in brackets. From outside, spinning gains less under load: a trace
+        shows `send()` waiting for a lock that the load holds. A run
         has {CYCLES:,} cycles, or {STARVED_CYCLES:,} under load without P, where the paper had ten
-        minutes and 59 slaves; so its longest periods are rarer ones. One CPU cannot give the tuning
+        minutes and 59 slaves; it had time to meet rarer delays. Without P, the master shares one
+        CPU with the load, where the paper's had four. One CPU cannot give the tuning
         C, so PMCS ran as PMS, and the other columns with C are left out."""
     report("Yoon's tunings", method, figures)
 
