@@ -4,9 +4,9 @@
 
 setup-all: .tools/.setup-guest
 
-# A file's tests share their boots, so each file stays with one worker.
+# The tests of a file or a class share their boots, so each stays with one worker.
 test-guest: setup-all build ## Run the tests that boot real kernels
-	MAKEFLAGS= pytest -n $(JOBS) --dist loadfile --durations 10 tests/guest
+	MAKEFLAGS= pytest -n $(JOBS) --dist loadscope --durations 10 tests/guest
 
 .tools/.setup-guest: | .venv/.built .venv/.setup-test-all
 	@echo "setup: unpacking Debian's kernels into ~/.cache/wiretick/guest, 1 GB; none is installed"
