@@ -78,6 +78,15 @@ def test_change_names_the_commit_and_puts_what_seldom_changes_first(store):
     assert shift.after / shift.before == pytest.approx(2, rel=0.1)
 
 
+def test_missed_cycles_that_begin_are_a_shift_of_their_rate(store):
+    for night, missed in enumerate([0, 0, 0, 0, 0, 500]):
+        last = add_night(store, summary(night, missed_cycles=missed)).summary
+    (change,) = find_changes(store.records("idle"))
+    (shift,) = (each for each in change.shifts if each.name == "missed cycles")
+    assert shift.before == 0
+    assert shift.after == pytest.approx(10**6 * 500 / (last["events"] + 500), rel=0.01)
+
+
 def test_first_broken_limit_and_a_new_setup_are_marked(store):
     for night, missed in enumerate([0, 0, 1, 1]):
         add_night(store, summary(night, missed_cycles=missed), limits=["missed_cycles==0"])
@@ -89,7 +98,7 @@ def test_first_broken_limit_and_a_new_setup_are_marked(store):
         ("missed_cycles==0: missed_cycles is 1",),
     )
     assert moved.direction == "setup"
-    assert moved.lines() == ["bench.faults: None → [kind=lose every=9]", "bench.load: None → heavy"]
+    assert moved.lines() == ["bench.faults: [] → [kind=lose every=9]", "bench.load: none → heavy"]
 
 
 class Page(HTMLParser):

@@ -242,8 +242,8 @@ def test_regression_on_the_virtual_bench_is_caught_and_named(cli, tmp_path, plan
     history = json.loads(cli("history", tmp_path / "results", "--json").stdout)["idle"]
     change = history["changes"][-1]
     assert (change["night"], change["direction"], change["commit"]) == (6, "worse", "c6")
-    shifts = {shift["name"]: (shift["before"], shift["after"]) for shift in change["shifts"]}
-    before, after = shifts["missed cycles"]
-    assert after - before == pytest.approx(10**6 / 3, rel=0.1)
+    # Which medians count as shifted depends on how this machine made the earlier nights scatter.
+    (problem,) = (each for each in change["problems"] if each.startswith("missed cycles: "))
+    assert int(problem.split()[2].replace(",", "")) == pytest.approx(10**6 / 3, rel=0.1)
     assert change["context"]["environment.kernel.release"] == {"old": "6.12-rt", "new": "6.13-rt"}
     assert (tmp_path / "results" / change["run"] / "report.html").is_file()

@@ -190,7 +190,7 @@ def _shifts(before: _Nights, after: _Nights) -> Iterator[Shift]:
 
 def _context(record: Record) -> dict[str, Any]:
     parts = {key: record.manifest.get(key) for key in _CONTEXT}
-    parts["bench"] = parts["bench"] and Bench.completed(parts["bench"])
+    parts["bench"] = Bench.completed(parts["bench"] or {})
     parts["tunings"] = value_at(record.manifest, ("master", "status", "tunings"))
     shown_elsewhere = ("labels.commit", "bench.labels.")
     return {key: value for key, value in dotted(parts) if not key.startswith(shown_elsewhere)}
