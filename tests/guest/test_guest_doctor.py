@@ -150,7 +150,9 @@ def test_after_the_boot_and_the_commands_only_the_hypervisor_is_left(series, reb
     assert ("fair server" in checks["RT throttling"].found) == (series == "6.12")
     # The disk has a queue on the master's CPU, which nothing can move.
     assert rebooted.run("cat /proc/irq/*/nvme0q2/../effective_affinity_list") == "1\n"
-    for name in by_command:
+    # This write rebuilds the scheduling domains, as loading some drivers does.
+    rebooted.run("sysctl kernel.sched_rt_runtime_us=950000")
+    for name in sorted(by_command):
         rebooted.follow(checks[name])
 
     # Two things are spoilt after the boot, and the advice on them is then another.

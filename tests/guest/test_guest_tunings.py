@@ -108,7 +108,8 @@ class TestUnderSystemd(OnEveryMachine):
     meanwhile = "systemctl daemon-reload"
 
     @pytest.fixture(scope="class", params=KERNELS)
-    def guest(self, request, need, tmp_path_factory):
+    @classmethod
+    def guest(cls, request, need, tmp_path_factory):
         with booted(request.param, need, tmp_path_factory, cpus=2, systemd=True) as guest:
             yield guest
 
@@ -139,7 +140,8 @@ class TestUnderSystemd(OnEveryMachine):
 
 class TestWithIsolcpus(OnEveryMachine):
     @pytest.fixture(scope="class", params=KERNELS)
-    def guest(self, request, need, tmp_path_factory):
+    @classmethod
+    def guest(cls, request, need, tmp_path_factory):
         """It has two CPUs, of which one is isolated, and a third that is not online."""
         how = {"cpus": 3, "arguments": ["isolcpus=1", "maxcpus=2"]}
         with booted(request.param, need, tmp_path_factory, **how) as guest:

@@ -110,11 +110,10 @@ def _throttling(facts: _Facts, details: Details, cpus: Set[int]) -> Check:
         return judge(name, None, "", "")
     version = tuple(map(int, re.findall(r"\d+", facts["kernel"]["release"] or "")[:2]))
     has_server = bool(details.fair_server) or version >= _FAIR_SERVER_SINCE
-    found, commands = [], []
+    found = []
     # Beside the fair server, the older limit stops tasks only in a kernel built for RT groups.
     if 0 <= runtime_us < period_us and not (has_server and details.rt_groups is False):
         found.append(f"real-time tasks are stopped after {runtime_us} of each {period_us} µs")
-        commands.append("sudo sysctl kernel.sched_rt_runtime_us=-1")
     if serving := {cpu: times for cpu, times in details.fair_server.items() if times[0]}:
         taken_ms, every_ms = (time_ns / 1e6 for time_ns in max(serving.values()))
         found.append(
@@ -127,6 +126,9 @@ def _throttling(facts: _Facts, details: Details, cpus: Set[int]) -> Check:
             "the fair server takes up to 50 ms a second unless it was switched off, "
             "which only root can read, in debugfs"
         )
+    # While any limit is set, Linux may refuse a change of the fair server as "busy": it checks the
+    # change against a sum of shares that it loses when it rebuilds its scheduling domains.
+    commands = ["sudo sysctl kernel.sched_rt_runtime_us=-1"] if runtime_us >= 0 else []
     if paths := [f"/{FAIR_SERVER}/cpu{cpu}/runtime" for cpu in sorted(cpus if unread else serving)]:
         commands.append(f"echo 0 | sudo tee {' '.join(paths)}")
     if not found:

@@ -25,6 +25,7 @@ def unthrottle(journal: Journal, cpu: int | None) -> Held:
             "this kernel's fair server would still take its share, and its setting is not shown; "
             "mount debugfs"
         )
+    # In this order: while a limit is set, Linux may refuse a change of the fair server.
     for path, text in values.items():
         journal.write(path, text)
     return Held(detail, (unchanged(kernel, values),))
