@@ -80,11 +80,12 @@ def test_change_names_the_commit_and_puts_what_seldom_changes_first(store):
 
 def test_missed_cycles_that_begin_are_a_shift_of_their_rate(store):
     for night, missed in enumerate([0, 0, 0, 0, 0, 500]):
-        last = add_night(store, summary(night, missed_cycles=missed)).summary
+        tonight = summary(night, missed_cycles=missed)
+        add_night(store, tonight, limits=["missed_cycles<=0"])
     (change,) = find_changes(store.records("idle"))
     (shift,) = (each for each in change.shifts if each.name == "missed cycles")
     assert shift.before == 0
-    assert shift.after == pytest.approx(10**6 * 500 / (last["events"] + 500), rel=0.01)
+    assert shift.after == pytest.approx(10**6 * 500 / (tonight["events"] + 500), rel=0.01)
 
 
 def test_first_broken_limit_and_a_new_setup_are_marked(store):
