@@ -19,6 +19,7 @@ from tests.support.frame_logs import (
 import wiretick
 from wiretick.data.generated import frame_log as spec
 from wiretick.errors import InputError
+from wiretick.export import write_export
 from wiretick.inputs import file
 from wiretick.inputs.frame_log.growing import FrameLogDecoder
 
@@ -57,12 +58,16 @@ def test_the_slaves_clock_is_the_external_side_and_the_stamps_the_internal(measu
     assert summary.latency.round_trip_ns.max == TRIP_NS
 
 
-def test_a_cycle_has_one_number_in_all_of_the_summary(measure):
+def test_a_cycle_has_one_number_in_all_of_the_summary_and_the_tables(measure, tmp_path):
     slave_ns = SLAVE.copy()
     slave_ns[1500] += 300_000
     kept = np.delete(np.arange(2000), [900, 901, 902])
-    summary = measure(Log().cycles(SEND[kept], slave_ns[kept]), from_ns=499_500_000).summary
+    analysis = measure(Log().cycles(SEND[kept], slave_ns[kept]), from_ns=499_500_000)
+    summary = analysis.summary
+    write_export(analysis, tmp_path / "host.csv", table="host")
+    numbers = np.loadtxt(tmp_path / "host.csv", delimiter=",", skiprows=1, usecols=0)
 
+    assert numbers.tolist() == (kept - 500).tolist()
     assert summary.missed_cycles == 3
     assert [each.cycle for each in summary.external.worst_cycles[:2]] == [403, 1000]
     assert summary.crosscheck.unseen_by_host == (1000,)

@@ -1,6 +1,10 @@
-"""`steady_master.py INTERFACE [CYCLES]` cycles every 4 ms with pysoem, and ends in INIT."""
+"""`steady_master.py INTERFACE [CYCLES]` cycles every 4 ms with pysoem, and ends in INIT.
+
+With HANG_S in its environment, it hangs after so many seconds.
+"""
 
 import itertools
+import os
 import signal
 import sys
 import time
@@ -34,6 +38,8 @@ for _ in range(int(sys.argv[2])) if sys.argv[2:] else itertools.count():
     time.sleep(PERIOD_S - (time.monotonic() - start_s) % PERIOD_S)
     master.send_processdata()
     master.receive_processdata(1_000_000)
+    while time.monotonic() - start_s > float(os.environ.get("HANG_S", "inf")) and not endings:
+        time.sleep(0.01)
     if endings:
         break
 master.state = pysoem.INIT_STATE

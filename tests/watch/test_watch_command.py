@@ -51,7 +51,10 @@ def test_an_attached_master_is_measured_judged_and_left_running(robot, tmp_path)
     assert "period.max" in errors
     assert (summary["source"]["clock_kind"], summary["source"]["virtual"]) == ("simulated", True)
     assert "only simulated" in text
-    assert "only simulated" in (tmp_path / "run/report.html").read_text()
+    page = (tmp_path / "run/report.html").read_text()
+    assert "only simulated" in page
+    assert "timestamper.buffer_mb" in page
+    assert not any(key in page for key in ("master.options", "slave.count", "simulation.seed"))
     assert summary["crosscheck"]["matched_cycles"] == summary["events"] > 2
     assert "kernel" in wiretick.open_run(tmp_path / "run").manifest["environment"]
     assert goes_on(robot)
@@ -171,6 +174,16 @@ def test_a_launched_command_that_ends_by_itself_gives_a_valid_run(virtual_slaves
         text, errors = watch.communicate()
     assert watch.returncode == 0, errors
     assert 2 < json.loads(text)["events"] < 600
+
+
+def test_a_launched_command_that_hangs_just_before_the_end_has_stopped(virtual_slaves, tmp_path):
+    network = virtual_slaves()
+    command = ("--duration", "1s", "--", "env", "HANG_S=1", *MASTER, network.iface)
+    with watching(network, tmp_path / "run", "--json", *command, cycling=None) as watch:
+        text, errors = watch.communicate()
+    summary = json.loads(text)
+    assert (watch.returncode, summary["master_stopped"]) == (1, True), errors
+    assert summary["missed_cycles"] > 100
 
 
 @pytest.mark.parametrize(

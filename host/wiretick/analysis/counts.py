@@ -88,9 +88,10 @@ def count_cycles(
     rates = MissRates(rate_of(missed, deadlines), rate_of(late, deadlines))
     draft.set(missed_cycles=missed, miss_rate=rates if trust.late else None)
     if not (given or draft.stated_period_ns) and absent > _DOUBTFUL_SHARE * deadlines:
+        on_a_pin = ", or two tasks may share the pin; give --period, and check --edge"
         draft.warn(
             f"{absent / deadlines:.0%} of the cycles seem missed, so the inferred period may be "
-            "wrong, or two tasks may share the pin; give --period, and check --edge"
+            "wrong" + (on_a_pin if wire.is_pin else "; give --period")
         )
 
 

@@ -31,6 +31,8 @@ def measure_external(
     """Add all that the recording shows, and return the cross-check if there is one."""
     source, log = recording.source, draft.capture.host_log
     wire = Wire(recording, draft.options, draft.conditions, draft.stated_period_ns)
+    if wire.starts_in_stall:
+        draft.first_cycle = None  # it would cut the stall off
     sync0 = "sync0" if "sync0" in source.channels else None
     if draft.options.sync0 is not None:
         sync0 = require_channel(source, draft.options.sync0, "--sync0")
@@ -49,8 +51,8 @@ def measure_external(
     if wire.grid is not None:
         validity.judge_signal(draft, wire, sync0)
         if log is not None and records is not None and log.takes_numbers:
-            wire.events, records = with_one_numbering(wire.events, records)
-            draft.records = records
+            wire.events, records, numbers = with_one_numbering(wire.events, records)
+            draft.records, draft.streams["host_numbers"] = records, numbers
         if log is not None and log.is_recording:
             draft.set("crosscheck", reason="there is no external clock to check the host's against")
         elif log is not None and records is not None:
@@ -69,6 +71,7 @@ def measure_external(
         if counter and counter.grid and (grid.tolerance or grid.period) > grid.period / 20:
             grid = counter.grid  # under much jitter, the numbers give the better period
         if (timed := draft.add_timing("external", watch, wire.clock, grid)) is not None:
+            validity.judge_start(draft, wire, int(timed.first.ticks[0]))
             trust = _judge_numbers(draft, wire, timed, watch, counter, by_log=by_log)
             add_host_statistics(draft, timed.timing, wire.resolution_ns)
             latency.add_slave_interrupts(draft, wire, events, interrupts)

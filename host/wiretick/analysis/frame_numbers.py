@@ -4,7 +4,7 @@ By itself, the log only counts frames, from the first that it holds. The events 
 the grid, from the start of the window, and a missed cycle takes a number too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from wiretick.data import Int64s
 
 def with_one_numbering(
     events: Stream[Events], records: Stream[Records]
-) -> tuple[Stream[Events], Stream[Records]]:
+) -> tuple[Stream[Events], Stream[Records], Callable[[Int64s], Int64s] | None]:
     """Return both streams, with each record's number and its event's key those of the cycle.
 
+    The third item turns the log's own numbers into those, unless they are left as they are.
     Records must have increasing numbers, so after an extra frame they are one ahead until a cycle
     is missed.
     """
@@ -26,7 +27,7 @@ def with_one_numbering(
     lag = None
     for piece in events():
         if piece.key is None:
-            return events, records
+            return events, records, None
         found = piece.cycle - piece.key
         found = np.maximum.accumulate(found if lag is None else np.maximum(found, lag))
         changes = np.diff(found, prepend=found[0] - 1 if lag is None else lag) > 0
@@ -34,7 +35,7 @@ def with_one_numbering(
         lags.append(found[changes])
         lag = found[-1]
     if lag is None:
-        return events, records
+        return events, records, None
     starts, added = np.concatenate(from_keys)[1:], np.concatenate(lags)
 
     def numbers(keys: Int64s) -> Int64s:
@@ -46,4 +47,4 @@ def with_one_numbering(
             assert piece.key is not None
             yield piece.but(key=numbers(piece.key))
 
-    return keyed, lambda: (piece.but(cycle=numbers(piece.cycle)) for piece in records())
+    return keyed, lambda: (piece.but(cycle=numbers(piece.cycle)) for piece in records()), numbers

@@ -19,6 +19,7 @@ from wiretick.analysis.rhythm import RhythmWatch
 from wiretick.analysis.stride import Stride, find_stride
 from wiretick.analysis.timing import FOREVER, Clock
 from wiretick.analysis.validity import nothing_in_window
+from wiretick.analysis.warm_up import STALLED_AT_START, start_after_warm_up
 from wiretick.data import ABSENT, HostLog
 from wiretick.errors import InputError
 
@@ -140,14 +141,18 @@ def _windowed(
     clock = Clock(Fraction(1), checked.host_origin_ticks if checked else int(first.ticks[0]))
     if draft.capture.recording and not checked and (from_ns, to_ns) != (None, None):
         draft.warn("the log is not paired, so in it --from and --to count from its own start")
-    low = -FOREVER
-    if draft.first_cycle is not None and log.numbered:
-        low = draft.first_cycle
-    elif draft.warmup_ns:
-        from_ns = draft.warmup_ns
+    first_cycle = draft.first_cycle if log.numbered else None
     if checked:
-        low = low if from_ns is None else checked.first_cycle
+        if first_cycle is None:
+            first_cycle = checked.first_cycle if draft.warmup_ns or from_ns is not None else None
+        low = -FOREVER if first_cycle is None else first_cycle
         high = FOREVER if to_ns is None else checked.last_cycle
         return lambda: within(records(), "cycle", low, high), clock
-    span = clock.span(from_ns, to_ns)
-    return lambda: within(within(records(), "cycle", low, FOREVER), "ticks", *span), clock
+    warm, end = clock.span(draft.warmup_ns or from_ns, to_ns)
+    start = start_after_warm_up(as_events(records()), warm) if draft.warmup_ns else warm
+    if start < warm:
+        draft.warn(STALLED_AT_START)
+    elif first_cycle is not None:
+        numbered = first_cycle, FOREVER
+        return lambda: within(within(records(), "cycle", *numbered), "ticks", -FOREVER, end), clock
+    return lambda: within(records(), "ticks", start, end), clock

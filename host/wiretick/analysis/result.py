@@ -132,3 +132,5 @@ class Analysis:
     """By `external` and `internal`."""
     clock_offset: Samples | None = None
     """The external clock minus the host's, as fitted, from zero and without the steps."""
+    host_numbers: Callable[[Int64s], Int64s] | None = None
+    """Gives the cycle of each record, for a log that only counts its frames."""

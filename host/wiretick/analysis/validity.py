@@ -11,6 +11,7 @@ from wiretick.analysis.pieces import head, within
 from wiretick.analysis.records import Records
 from wiretick.analysis.result import Stream
 from wiretick.analysis.timing import FOREVER
+from wiretick.analysis.warm_up import STALLED_AT_START
 from wiretick.analysis.wire import Wire
 from wiretick.errors import InputError, UsageError
 from wiretick.units import format_ns
@@ -39,8 +40,7 @@ def judge_signal(draft: Draft, wire: Wire, sync0: str | None) -> None:
         return
     usual_ns = wire.grid.usual_interval * float(wire.source.tick_ns)
     found = f"the events are {format_ns(usual_ns)} apart"
-    is_pin = wire.source.kind not in ("pcap", "frames")
-    may_toggle = signal.edge != "both" and signal.channel != "irq" and is_pin
+    may_toggle = signal.edge != "both" and signal.channel != "irq" and wire.is_pin
     twice = draft.options.period_ns and abs(usual_ns / stated_ns - 2) < 0.2
     if twice and may_toggle and not signal.has_cycles and not _ever_keeps(wire, stated_ns):
         toggles, overruns = "give --edge both", "leave out --period"
@@ -92,6 +92,19 @@ def judge_events(draft: Draft, wire: Wire) -> None:
     if not live:
         raise InputError(problem)
     draft.doubt(f"{problem}, though the instrument was running; check the wires")
+
+
+def judge_start(draft: Draft, wire: Wire, first_ticks: int) -> None:
+    """Speak up about a pause that the warm-up did not outlast."""
+    if wire.warm_ticks is None or wire.grid is None:
+        return
+    if wire.starts_in_stall:
+        draft.warn(STALLED_AT_START)
+    elif (late := first_ticks - wire.warm_ticks) > LONG_SILENCE_CYCLES * wire.grid.period:
+        draft.warn(
+            f"the master began to cycle only {format_ns(float(late * wire.source.tick_ns), 3)} "
+            "after the warm-up; no cycle in that time counts as missed"
+        )
 
 
 def judge_silence(draft: Draft, wire: Wire, checked: "Checked | None") -> None:

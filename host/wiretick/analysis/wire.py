@@ -16,6 +16,7 @@ from wiretick.analysis.renumbering import numbered_once
 from wiretick.analysis.result import Bools, Stream
 from wiretick.analysis.stride import Stride, find_stride
 from wiretick.analysis.timing import FOREVER, Clock
+from wiretick.analysis.warm_up import start_after_warm_up
 from wiretick.data import Conditions, Gap, Int64s, Recording
 
 
@@ -42,9 +43,13 @@ class Wire:
         # Tags tell when the warm-up's cycles are over. Without them only the time does.
         self.whole_run = conditions.first_cycle is not None and self.tag_bits is not None
         """The recording began before the master did, so the tags' numbers are the master's."""
-        if options.from_ns is None and self.first_ticks is not None and not self.whole_run:
+        self.warm_ticks: int | None = None
+        """When the warm-up ended, if the time decides that."""
+        by_time = conditions.warmup_ns and options.from_ns is None and not self.whole_run
+        if by_time and self.first_ticks is not None:
             warm = self.first_ticks + int(conditions.warmup_ns / source.tick_ns)
-            self.from_ticks = min(warm, FOREVER) if conditions.warmup_ns else self.from_ticks
+            self.warm_ticks = min(warm, FOREVER)
+            self.from_ticks = start_after_warm_up(self._raw(), self.warm_ticks)
         sample = head(self._windowed(self._cyclic()), SAMPLE_EVENTS)
         self.grid: Grid | None = None
         if sample is not None:
@@ -68,6 +73,16 @@ class Wire:
     def resolution_ns(self) -> float:
         """The tick, or the step of times that were rounded to more."""
         return float(self.source.tick_ns) * (self.grid.step if self.grid else 1)
+
+    @property
+    def starts_in_stall(self) -> bool:
+        """Whether the window begins early, with a stall that outlasts the warm-up."""
+        return self.warm_ticks is not None and self.from_ticks < self.warm_ticks
+
+    @property
+    def is_pin(self) -> bool:
+        """Whether the events are edges, and not frames."""
+        return self.source.kind not in ("pcap", "frames")
 
     @property
     def numbered(self) -> bool:

@@ -200,6 +200,19 @@ class Bench(_Table):
         return self.instrument_driver.virtual
 
     @property
+    def unused_keys(self) -> list[str]:
+        """The dotted keys whose defaults say nothing of this bench."""
+        unused = [] if self.virtual else ["simulation"]
+        unused += [] if self.instrument_driver.has_pins else ["slave"]
+        for name, drivers, own in (
+            ("timestamper", INSTRUMENTS, self.instrument_driver),
+            ("master", MASTERS, self.master_driver),
+        ):
+            others = {key for driver in drivers.values() for key in driver.keys} - set(own.keys)
+            unused += [f"{name}.{key}" for key in sorted(others)]
+        return unused
+
+    @property
     def reaches_machine(self) -> bool:
         """Whether commands can be run on the master's machine."""
         within = self.instrument_driver.is_within_master(self)

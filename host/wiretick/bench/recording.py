@@ -139,6 +139,7 @@ def recording_into(bench: Bench, out: str | os.PathLike[str]) -> Iterator[RunInP
         RunWriter(
             out,
             bench=bench.model_dump(mode="json"),
+            unused_keys=bench.unused_keys,
             labels=bench.labels,
             conditions=conditions,
             options={"tolerance_ns": bench.tolerance},

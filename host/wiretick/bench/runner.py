@@ -133,7 +133,10 @@ def _measure(recording: RunInProgress, interruption: Interruption, progress: OnP
     manifest.interrupted = interruption.asked and master.ending is None
     if manifest.interrupted and bench.may_end_early:
         # A master that was only listened to may have died before, which its frames then show.
-        ending.outcome = "finished" if driver.launched else "unknown"
+        if driver.launched:
+            ending.outcome = "stopped" if master.silent else "finished"
+        else:
+            ending.outcome = "unknown"
     elif manifest.interrupted:
         measured_ns = max(master.fraction * (bench.warmup + bench.duration) - bench.warmup, 0)
         recording.doubt(

@@ -17,7 +17,8 @@ _COPY_S = 600
 # An instance of its own leaves anyone else's tracing alone. The first line on standard input
 # freezes it, and the second prints it. However the run ends, the instance goes.
 _SCRIPT = """trap '' HUP PIPE
-cd "$1/sys/kernel/tracing/instances" && mkdir "wiretick-$$" || exit
+{ cd "$1/sys/kernel/tracing/instances" && mkdir "wiretick-$$"; } 2>/dev/null ||
+  { echo "tracing needs write access to /sys/kernel/tracing/instances" >&2; exit 1; }
 trap 'cd ..; rmdir "wiretick-$$"' EXIT
 trap exit INT TERM
 cd "wiretick-$$" && echo "$2" >buffer_size_kb || exit

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, BinaryIO
 
@@ -11,7 +11,7 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from wiretick.analysis import Analysis, Cycles
-from wiretick.data import ABSENT, HostLog
+from wiretick.data import ABSENT, HostLog, Int64s
 from wiretick.errors import UsageError
 from wiretick.export.waveform import Waveform, decimal_exponent, measured_span
 from wiretick.inputs.options import UNIT_EXPONENT
@@ -31,7 +31,7 @@ def write_csv(analysis: Analysis, file: BinaryIO, table: str | None) -> list[str
     if table == "host":
         if analysis.capture.host_log is None:
             raise UsageError("--table host needs a host log, and this input has none")
-        pieces = _host(analysis.capture.host_log)
+        pieces = _host(analysis.capture.host_log, analysis.host_numbers)
         if analysis.capture.host_log.pipelined:
             warnings.append("the master is pipelined, so receive_ns gives no round trip")
     elif table == "stages":
@@ -90,7 +90,7 @@ def _cycle_columns(analysis: Analysis) -> Iterator[Columns]:
         }
 
 
-def _host(log: HostLog) -> Iterator[Columns]:
+def _host(log: HostLog, numbers: Callable[[Int64s], Int64s] | None) -> Iterator[Columns]:
     """Count from the first stamp, since a spreadsheet keeps only 15 digits."""
     origin_ns, names = 0, list[str]()
     for chunk in log.chunks():
@@ -99,7 +99,7 @@ def _host(log: HostLog) -> Iterator[Columns]:
         if not names:
             origin_ns = int(chunk.send_ns[0])
             names = [name for name in _STAMPS if getattr(chunk, name) is not None]
-        columns = {"cycle": chunk.cycle}
+        columns = {"cycle": numbers(chunk.cycle) if numbers else chunk.cycle}
         for name in names:
             stamps_ns = getattr(chunk, name)
             columns[name] = np.where(stamps_ns == ABSENT, ABSENT, stamps_ns - origin_ns)

@@ -210,7 +210,10 @@ def _interrupt_charts(analysis: Analysis, heat: Heat | None) -> list[Chart | Non
 def run_charts(analysis: Analysis, views: Views) -> list[Chart]:
     """Return every chart for which one run has the data."""
     tick_ns, wakeup = series.tick_ns(analysis.summary), analysis.capture.wakeup
-    periods = [(label, series.period_error(analysis, clock)) for clock, label in _CLOCKS.items()]
+    clocks = dict(_CLOCKS)
+    if analysis.summary.source.clock_kind == "host":
+        clocks["external"] = "external (only the kernel's stamps)"
+    periods = [(label, series.period_error(analysis, clock)) for clock, label in clocks.items()]
     latencies = [
         (each.label, series.distribution(analysis, each.path))
         for each in SERIES
@@ -221,12 +224,12 @@ def run_charts(analysis: Analysis, views: Views) -> list[Chart]:
         _heat_chart(
             "period-over-time",
             "Period over time",
-            f"When the long and short periods came, by the {series.best_clock(analysis.summary)} "
+            f"When the long and short periods came, by the {series.clock_name(analysis.summary)} "
             "clock.",
             views.heat.get("period"),
             PERIOD_ERROR,
         ),
-        spectrum_chart([(label, analysis.spectra.get(clock)) for clock, label in _CLOCKS.items()]),
+        spectrum_chart([(label, analysis.spectra.get(clock)) for clock, label in clocks.items()]),
         *_margin_charts(analysis, views.heat),
         *_delay_charts(analysis, views.heat),
         *_interrupt_charts(analysis, views.heat.get("interrupt")),

@@ -19,7 +19,7 @@ from wiretick.report.plot import inline_chart
 from wiretick.report.sheet import render_sheet
 
 _FIGURES: dict[str, Callable[[Summary], str]] = {
-    "Measured by": lambda s: f"the {series.best_clock(s)} clock" if s.window else text.UNKNOWN,
+    "Measured by": lambda s: f"the {series.clock_name(s)} clock" if s.window else text.UNKNOWN,
     "Nominal period": lambda s: text.time(s.nominal_period_ns, 6),
     "Duration": lambda s: text.time(s.window.duration_ns if s.window else None),
     "Longest period": lambda s: text.time(getattr(series.best_timing(s).period_ns, "max", None), 6),

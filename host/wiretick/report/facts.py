@@ -48,6 +48,10 @@ def facts_of(summary: Summary, manifest: Mapping[str, Any] | None) -> dict[str, 
         "Environment": manifest.get("environment"),
     }
     found = {name: dict(_flatten(group, "")) for name, group in groups.items()}
+    unused = tuple(f"{key}." for key in manifest.get("unused_keys", ()))
+    found["Bench"] = {
+        key: fact for key, fact in found["Bench"].items() if not f"{key}.".startswith(unused)
+    }
     return {name: facts for name, facts in found.items() if facts}
 
 

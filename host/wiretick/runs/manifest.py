@@ -180,6 +180,8 @@ class Manifest(_Part):
     options: StoredOptions = StoredOptions()
     interrupted: bool = False
     bench: StoredBench | None = None
+    unused_keys: list[str] = []
+    """Those of `bench` that are for other kinds of bench."""
     input: StoredInput | None = None
     environment: dict[str, JsonValue] = {}
     master: StoredMaster | None = None

@@ -159,13 +159,14 @@ class Crosschecker:
                 bound_ns = float(np.fmin.reduce(trips_ns, initial=bound_ns))
         steps = [jump for jump in self._fit.jumps if jump.kind != "unseen"]
         worst_ns = delays.percentile("100") - self._shortest_ns - usual.delay_ns
+        two_clocks = self._wire.source.clock_kind != "host"
         summary = Crosscheck(
             "agree",
             self._tolerance_ns,
             paired_by=self._pairing.method,
             matched_cycles=self._matched,
-            drift_ppm=self._fit.drift_ppm,
-            drift_uncertainty_ppm=self._fit.drift_uncertainty_ppm,
+            drift_ppm=self._fit.drift_ppm if two_clocks else None,
+            drift_uncertainty_ppm=self._fit.drift_uncertainty_ppm if two_clocks else None,
             delay_ns=delays.stats(origin=self._shortest_ns),
             unseen_by_host=tuple(unseen.cycles),
             unseen_by_host_count=unseen.count,

@@ -14,6 +14,11 @@ def best_clock(summary: Summary) -> Clock:
     return "internal" if summary.internal and not outside else "external"
 
 
+def clock_name(summary: Summary) -> str:
+    """Whose clock the main figures are by."""
+    return "host's" if summary.source.clock_kind == "host" else best_clock(summary)
+
+
 def only_responses(summary: Summary) -> bool:
     """Whether it is a responder's run: an interrupt latency, and no cycle."""
     return summary.latency.interrupt_ns is not None and not (summary.external or summary.internal)

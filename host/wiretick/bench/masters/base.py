@@ -70,6 +70,8 @@ class MasterDriver(ABC):
     def __init__(self, setting: Setting, machine: Machine, workplace: str) -> None:
         self.started = False
         """Whether it has cycled."""
+        self.silent = False
+        """Whether it has sent nothing for so long that it must have stopped."""
         self.fraction = 0.0
         self.ending: Ending | None = None
         self._setting, self._bench, self._machine = setting, setting.bench, machine

@@ -139,10 +139,11 @@ class OtherMaster(MasterDriver):
         self.started = seen.since_first_ns is not None
         self.fraction = min((seen.since_first_ns or 0) / whole_ns, 1)
         child, instrument = self._child, self._bench.instrument_driver
-        if self.fraction == 1:
-            self.ending = self._judge_silence(seen)
-        elif child is not None and child.status is not None:
+        self.silent = seen.silence_ns >= self._patience_ns(UNIT_NS["s"])
+        if child is not None and child.status is not None:
             self._judge_end(child, seen)
+        elif self.fraction == 1:
+            self.ending = self._judge_silence(seen, whole_ns)
         try:
             self._check_start("no cycle was seen on the wire", instrument.when_idle)
         except BenchError as error:
@@ -170,12 +171,11 @@ class OtherMaster(MasterDriver):
                 + ("and the duration were over" if asked_ns else "was over")
             )
 
-    def _judge_silence(self, seen: Activity) -> Ending:
-        child = self._child
-        if child is not None and child.status not in (None, 0):
-            return self._ended_by_itself(child)
-        if seen.silence_ns < self._patience_ns(UNIT_NS["s"]) or (child and child.status == 0):
-            return Ending("finished")
+    def _judge_silence(self, seen: Activity, whole_ns: int) -> Ending | None:
+        """A stall that began in time is waited for, until it ends or the master is given up."""
+        if not self.silent:
+            cycled_ns = (seen.since_first_ns or 0) - seen.silence_ns
+            return Ending("finished") if cycled_ns >= whole_ns else None
         if self._bench.virtual or (seen.sees_sends and self.launched):  # no wire can come loose
             return Ending("stopped", "the master stopped sending")
         return Ending("unknown")
