@@ -36,6 +36,13 @@ def test_the_wait_after_a_few_frames_of_start_up_is_told_but_not_counted():
     assert "began to cycle only 1.5 s after the warm-up" in " ".join(summary.warnings)
 
 
+def test_a_run_that_a_late_start_leaves_short_is_invalid_in_spite_of_the_hooks():
+    run = simulate(cycles=5000, stall={4: 3000 * MS})
+    conditions = replace(WARM_UP, duration_ns=4500 * MS, master_outcome="finished")
+    capture = run.capture(kind="times", conditions=conditions, host={"hooked": True})
+    assert "cover only 2 s of the 4.5 s" in " ".join(analyze(capture).summary.invalid_reasons)
+
+
 @pytest.mark.parametrize("first_cycle", [None, 501])
 @pytest.mark.parametrize("kind", ["pins", "numbered", "times", None])
 def test_the_log_shows_the_same_stall(kind, first_cycle):

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 from tests.support.frame_logs import (
+    BWR,
+    FPWR,
     FRMW,
     INIT,
     LRW,
     OP,
     PERIOD_NS,
     PRE_OP,
+    SAFE_OP,
     START_NS,
     TRIP_NS,
     Log,
@@ -212,6 +215,51 @@ def test_bringing_a_slave_back_to_op_cuts_nothing(measure):
     log = Log().cycles(SEND[kept], SLAVE[kept]).write(SEND[900] + 99, 0x120, 0x14)
     summary = measure(log.write(SEND[950] + 99, 0x120, OP)).summary
     assert (summary.events, summary.missed_cycles) == (1998, 2)
+
+
+@pytest.mark.parametrize("command", [FPWR, BWR])
+@pytest.mark.parametrize("state", [SAFE_OP, PRE_OP, INIT])
+@pytest.mark.parametrize("at", [1700, 1899])
+def test_a_request_below_op_hides_no_stall_of_a_loop_that_goes_on(measure, command, state, at):
+    kept = np.delete(np.arange(2000), np.s_[1800:1900])
+    log = Log().cycles(SEND[kept], SLAVE[kept]).write(SEND[at] + 99, 0x120, state, command)
+    summary = measure(log, 2 * S).summary
+
+    assert (summary.events, summary.external.absent_cycles) == (1900, 100)
+    assert summary.master_stopped == (command == FPWR or state == SAFE_OP)
+
+
+def test_one_slave_in_safe_op_is_no_shut_down_and_does_not_hide_one(measure):
+    log = Log().cycles(SEND, SLAVE).write(SEND[-1] + MS, 0x120, SAFE_OP, FPWR)
+    assert measure(log, 2 * S).summary.master_stopped
+
+    log = Log().cycles(SEND, SLAVE).write(SEND[100] + 99, 0x120, SAFE_OP, FPWR)
+    summary = measure(log.write(SEND[-1] + MS, 0x120, INIT, FPWR), 2 * S).summary
+    assert (summary.events, summary.master_stopped, summary.missed_cycles) == (2000, False, 0)
+
+
+@pytest.mark.parametrize("pause_ms", [50, 2000])
+def test_a_long_silence_before_the_shut_down_is_told(measure, pause_ms):
+    summary = measure(
+        Log().cycles(SEND, SLAVE).write(SEND[-1] + pause_ms * MS, 0x120, INIT)
+    ).summary
+    assert ("without a frame for 2 s" in said(summary)) == (pause_ms > 100)
+
+
+@pytest.mark.parametrize("offset_ns", [-40_000, 40_000])
+def test_the_loss_of_a_cycles_other_frame_counts(measure, offset_ns):
+    log = Log().cycles(SEND, SLAVE, lost={300})
+    log.cycles(SEND + offset_ns, address=0x5CC, lost={300, 700, 701, 702, 1500, 1999})
+    summary = measure(log).summary
+
+    assert summary.crosscheck.never_received == (300, 700, 701, 702, 1500)
+    assert "in 5 cycles, process data beside the timed datagram" in said(summary)
+
+
+@pytest.mark.parametrize("ways", [[False], [True], [False, True]])
+def test_a_cycles_other_frame_is_not_lost_where_one_direction_is_unseen(measure, ways):
+    log = Log().cycles(SEND, SLAVE, ways=ways).cycles(SEND + 40_000, address=0x5CC, ways=ways)
+    assert "beside the timed" not in said(measure(log).summary)
 
 
 def test_a_master_that_falls_silent_has_stopped_unless_a_tap_is_between(measure):

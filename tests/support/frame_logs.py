@@ -7,7 +7,7 @@ import numpy as np
 from wiretick.data.generated import frame_log as spec
 
 FPRD, FPWR, BWR, LRW, FRMW = 4, 5, 8, 12, 14
-INIT, PRE_OP, OP = 1, 2, 8
+INIT, PRE_OP, SAFE_OP, OP = 1, 2, 4, 8
 EPOCH_NS = 1_790_000_000 * 10**9
 START_NS = 5 * 10**9
 SLAVE_START_NS = 800_000_000 * 10**9
@@ -83,8 +83,8 @@ class Log:
                 )
         return self
 
-    def write(self, time_ns, register, value=0):
-        return self.frame(time_ns, BWR, register << 16, value=value)
+    def write(self, time_ns, register, value=0, command=BWR):
+        return self.frame(time_ns, command, register << 16, value=value)
 
     def loss(self, time_ns, frames, flags=0):
         record = sealed(struct.pack(spec.LOSS_STRUCT, frames, b"", spec.KIND_LOSS, flags, 0))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,15 @@ def test_a_master_that_dies_has_stopped_and_one_that_shuts_down_has_not(
     assert (watch.returncode, summary["valid"]) == (int(stopped), True)
     assert summary["master_stopped"] == stopped
     assert (summary["trailing_silence_ns"] > 10**9) == stopped
+
+
+def test_ctrl_c_just_after_a_hang_does_not_hide_it(robot, tmp_path):
+    with watching(robot, tmp_path / "run", "--json") as watch:
+        robot.master.kill()
+        time.sleep(0.7)
+        watch.send_signal(signal.SIGINT)
+        summary = json.loads(watch.communicate()[0])
+    assert (watch.returncode, summary["master_stopped"]) == (1, True)
 
 
 def test_an_interface_that_goes_away_is_told(robot, tmp_path):

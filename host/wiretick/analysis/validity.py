@@ -110,8 +110,11 @@ def judge_start(draft: Draft, wire: Wire, first_ticks: int) -> None:
 def judge_silence(draft: Draft, wire: Wire, checked: "Checked | None") -> None:
     """Doubt a recording whose events end early, unless the master's log accounts for that."""
     summary, conditions = draft.summary, draft.conditions
-    # The stamps of a capture's own frames end with its events, and account for nothing.
-    if summary.window is None or (checked and summary.crosscheck.paired_by != "frame"):
+    # A capture's own stamps, and the hooks', know only of the frames that were sent.
+    hooked = draft.capture.host_log and draft.capture.host_log.hooked
+    if summary.window is None or (
+        checked and summary.crosscheck.paired_by != "frame" and not hooked
+    ):
         return
     period_ns, silence_ns = summary.nominal_period_ns or 0, summary.trailing_silence_ns or 0
     whole = (draft.options.from_ns, draft.options.to_ns) == (None, None)

@@ -205,7 +205,9 @@ def _follow(
             recording.writer.keep()
         elif interruption.asked:
             raise KeyboardInterrupt
-        if master.ending is not None or interruption.asked:
+        if master.ending is not None or (
+            interruption.asked and not _in_doubt(recording.bench, master, seen)
+        ):
             return
         duration_ns = recording.bench.duration
         if master.started:
@@ -220,8 +222,17 @@ def _judge_attached(bench: Bench, master: MasterDriver, seen: Activity) -> None:
     gone = seen.silence_ns > max(_GONE_NS, 10 * (bench.period or 0))
     if gone and (master.ending is not None or bench.may_end_early):
         master.ending = Ending("unknown")
-    elif seen.silence_ns > max(_PAUSE_NS, 2 * (bench.period or 0)):
+    elif _pauses(bench, seen):
         master.ending = None
+
+
+def _in_doubt(bench: Bench, master: MasterDriver, seen: Activity) -> bool:
+    """Ctrl-C may end a valid run, and a user who sees the robot hang will press it at once."""
+    return bench.may_end_early and seen.sees_sends and _pauses(bench, seen) and not master.silent
+
+
+def _pauses(bench: Bench, seen: Activity) -> bool:
+    return seen.silence_ns > max(_PAUSE_NS, 2 * (bench.period or 0))
 
 
 def _wait_for_last_cycle(recording: RunInProgress) -> None:

@@ -177,7 +177,9 @@ class Run:
 def _with_what_was_read(known: Conditions, read: Conditions) -> Conditions:
     """A master's frames may show how it began and ended, where the bench could not tell."""
     outcome = read.master_outcome if known.master_outcome == "unknown" else known.master_outcome
-    duration_ns = known.duration_ns and max(known.duration_ns - read.start_up_ns, 0)
+    duration_ns = known.duration_ns
+    if duration_ns and 2 * read.start_up_ns < duration_ns:  # or else too little is left
+        duration_ns -= read.start_up_ns
     return dataclasses.replace(known, master_outcome=outcome, duration_ns=duration_ns)
 
 

@@ -72,18 +72,27 @@ def clock_step(clues: Clues) -> Suspect | None:
     return _phase_jumps(clues, clues.survey) or _phase_bend(clues, clues.survey)
 
 
+def _next_step(clues: Clues) -> str:
+    if clues.summary.source.details.get("steered"):
+        return (
+            "The master sets the slave's clock, so it may be that one which moved. Measure again "
+            "with --clock capture; a step that is gone then was the slave's."
+        )
+    return _NEXT_STEP
+
+
 def _stepped(clues: Clues, evidence: str, cycle: Int64s, size_ns: Floats) -> Suspect:
     at_a_step = np.isin(clues.spikes.cycle, np.add.outer(cycle, (-1, 0, 1)))
     place = clues.worst(cycle, size_ns), span_of(cycle)
-    return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, at_a_step, *place)
+    return Suspect("clock-step", evidence, _next_step(clues), Rank.DISTINCT, 0, at_a_step, *place)
 
 
 def _bent(clues: Clues, evidence: str, bend: _Bend) -> Suspect:
     if (rows := clues.cycles) is None:
-        return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT)
+        return Suspect("clock-step", evidence, _next_step(clues), Rank.DISTINCT)
     cycle = np.rint(np.interp(bend.time_ns, rows.time_ns, rows.cycle)).astype(np.int64)
     place = clues.worst(cycle, bend.ppm), span_of(cycle)
-    return Suspect("clock-step", evidence, _NEXT_STEP, Rank.DISTINCT, 0, False, *place)
+    return Suspect("clock-step", evidence, _next_step(clues), Rank.DISTINCT, 0, False, *place)
 
 
 def _phase_jumps(clues: Clues, survey: CycleSurvey) -> Suspect | None:

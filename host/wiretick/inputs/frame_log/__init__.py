@@ -13,6 +13,7 @@ from wiretick.errors import InputError
 from wiretick.inputs.file import InputFile
 from wiretick.inputs.frame_log import timing
 from wiretick.inputs.frame_log.clocks import NOUNS, worth_of
+from wiretick.inputs.frame_log.companions import Failures, companions
 from wiretick.inputs.frame_log.frames import FrameLogReader
 from wiretick.inputs.frame_log.phases import cyclic_phase
 from wiretick.inputs.frame_log.records import read_header, read_records
@@ -23,12 +24,13 @@ from wiretick.inputs.packets.tasks import MIN_FRAMES, Task, choose_task, find_ta
 from wiretick.inputs.spool import Spool
 from wiretick.units import UNIT_NS, counted, format_ns
 
-_SAME_RATE = 0.1
 _LEAST_TIMED = 0.9
 """As in a packet capture, a clock must be in this share of the frames that came back."""
 _SILENT_NS, _SILENT_CYCLES = UNIT_NS["s"], 10
 """After both of these without a frame, a master has stopped. The bench waits as long."""
 _LONG_START_UP_NS = UNIT_NS["s"]
+_WATCHDOG_NS = 100 * UNIT_NS["ms"]
+"""The slaves' usual one."""
 
 
 class NoCycleError(InputError):
@@ -47,15 +49,8 @@ def choose(file: InputFile, tasks: Sequence[Task], wanted: str | None) -> Task |
     if wanted is not None:
         return choose_task(file, list(tasks), wanted)
     task = choose_task(file, process_data, None)
-    size, period_ns = task.rhythm()
-    for other in () if task.has_slave_time else tasks:
-        if (
-            other.reads_only_clock
-            and other.has_slave_time
-            and other.rhythm()[0] == 1
-            and abs(other.rhythm()[1] - period_ns) < _SAME_RATE * period_ns
-            and other.datagrams * size > (1 - _SAME_RATE) * task.datagrams
-        ):
+    for other in () if task.has_slave_time else companions(task, tasks):
+        if other.reads_only_clock and other.has_slave_time:
             file.warn(
                 "the master reads the slave's clock in a frame of its own, so that frame was "
                 f"timed; --channel {task.name} times the process data, by the host's stamps"
@@ -79,7 +74,8 @@ class _Watched:
         self._task = task
         self._period_ns = task.period_ns
         self._cycles = Spool(cycles_of(task, pieces))
-        self._phase = cyclic_phase(self._cycles, log.requests)
+        self._phase = cyclic_phase(self._cycles, log.requests, log.leaving)
+        self._failures = Failures(companions(task, self._tasks), pieces)
         self._blackouts = sorted(log.blackouts, key=lambda each: each.from_ns)
         self._returns_only = task.sent_by == "nothing"
         self._tapped = bool(self._header.flags & spec.TAP)
@@ -206,10 +202,21 @@ class _Watched:
                 f"for {format_ns(phase.start_up_ns, 3)} after the master asked for OP its frames "
                 "kept no pace; that was taken as start-up, and left out"
             )
+        if phase.idle_ns > max(_WATCHDOG_NS, _SILENT_CYCLES * self._period_ns):
+            warn(
+                f"the master left the slaves without a frame for {format_ns(phase.idle_ns, 3)}, "
+                "and then shut them down; no cycle in that time counts as missed"
+            )
+        sends = (table[timing.SEND] for table in self._tables("capture_ns"))
+        if failed := sum(int(self._failures.in_cycles(ns, self._period_ns).sum()) for ns in sends):
+            warn(
+                f"in {counted(failed, 'cycle')}, process data beside the timed datagram never came "
+                "back, or came with a lower working counter"
+            )
         if any(phase.from_ns < at < phase.to_ns and not op for at, op in log.requests):
             warn(
-                "the master asked slaves for a state below OP while it cycled, as IgH does while "
-                "it starts; that time is measured too"
+                "the master asked slaves for a state below OP while it cycled, as after a fault "
+                "or as IgH starts; that time is measured too"
             )
         if self._header.simulated and self._own and answered:
             warn("the round trips include the time that the simulated slaves took to answer")
@@ -237,7 +244,8 @@ class _Watched:
                     table[timing.NUMBER],
                     send_ns,
                     receive_ns=table[timing.RETURN] if has_returns else None,
-                    bad_working_counter=counters.dropped(table[timing.COUNTER]),
+                    bad_working_counter=counters.dropped(table[timing.COUNTER])
+                    | self._failures.in_cycles(send_ns, self._period_ns),
                     dropped_before=np.where(blacked_out, unseen.clip(1), 0).astype(np.int64),
                 )
                 last = table[:, -1]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from wiretick.data import ABSENT, Int64s
 from wiretick.data.generated import frame_log as spec
 from wiretick.inputs import kernel
+from wiretick.inputs.frame_log.phases import Leaving
 from wiretick.inputs.frame_log.records import DAMAGED, RECORD, Header, Records, of_kind
 from wiretick.inputs.frame_log.steps import first_after_step
 from wiretick.inputs.packets.frames import Datagrams
@@ -18,7 +19,7 @@ from wiretick.inputs.packets.tasks import CLOCK_COMMAND
 # ETG.1000.4, section 5.4, and the registers of ETG.1000.6.
 _APWR, _FPRD, _FPWR, _BWR, _LRD, _LRW, _FRMW = 2, 4, 5, 8, 10, 12, 14
 _AL_CONTROL, _SYSTEM_TIME, _SYSTEM_TIME_OFFSET = 0x0120, 0x0910, 0x0920
-_STATE, _ACKNOWLEDGE, _OP = 0x0F, 0x10, 8
+_STATE, _ACKNOWLEDGE, _SAFE_OP, _OP = 0x0F, 0x10, 4, 8
 _LONGEST_WITHOUT_TICK = 1 << 20
 _REMEMBERED = 64
 """So many datagrams before a step show the cycle that it interrupts."""
@@ -56,6 +57,8 @@ class FrameLogReader:
         self.steps_ns: list[int] = []
         self.requests: list[tuple[int, bool]] = []
         """When the master began to ask for OP (true), or for a lower state."""
+        self.leaving: Leaving | None = None
+        """Its last request that may be a shut-down, unless one for OP has followed."""
         self.time_set_ns = self.offset_set_ns = ABSENT
         """When it last wrote a slave's system time, and that time's offset."""
         self._offset_ns: int | None = None
@@ -178,14 +181,18 @@ class FrameLogReader:
         offsets_ns = times_ns[register == _SYSTEM_TIME_OFFSET]
         self.offset_set_ns = int(offsets_ns.max(initial=self.offset_set_ns))
         requests = writes[register == _AL_CONTROL]
-        for time_ns, value in zip(
-            requests["time_ns"].tolist(), requests["value"].tolist(), strict=True
-        ):
-            operational = value & _STATE == _OP
+        for time_ns, value, how in requests[["time_ns", "value", "command"]].tolist():
+            state, to_all = value & _STATE, how == _BWR
+            operational = state == _OP
             # Acknowledging a slave's error repeats the state that it fell to.
-            acknowledges = self._cycling and value & _ACKNOWLEDGE and not operational
-            if not acknowledges and (not self.requests or self.requests[-1][1] != operational):
+            if self._cycling and value & _ACKNOWLEDGE and not operational:
+                continue
+            if not self.requests or self.requests[-1][1] != operational:
                 self.requests.append((time_ns, operational))
+            if operational:
+                self.leaving = None
+            elif to_all or state < _SAFE_OP:  # one slave in SAFE-OP leaves the others running
+                self.leaving = Leaving(time_ns, whole_bus_off=to_all and state < _SAFE_OP)
 
     def _cyclic(self, datagrams: Records, numbers: Int64s, tap_ns: Int64s) -> Datagrams:
         """Return the process data, and the reads of a clock that have a frame of their own."""

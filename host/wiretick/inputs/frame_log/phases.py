@@ -15,7 +15,15 @@ _WAIT_NS = 40_000_000
 """A pause this long is a wait even without other frames. SOEM's samples wait 50 ms at a time."""
 _SAMPLE = 1 << 16
 _SHUT_DOWN_FRAMES = 1024
-"""A master that sends more after it has taken a slave out of OP is still at work."""
+"""A loop's thread may send so many after another has switched the whole bus off."""
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """A request for a state below OP. It is a shut-down if the process data end with it."""
+
+    time_ns: int
+    whole_bus_off: bool
 
 
 @dataclass(frozen=True)
@@ -25,40 +33,47 @@ class Phase:
     from_ns: int
     to_ns: int
     start_up_ns: int
-    """How long process data flowed before the first, once the master had asked for OP."""
+    """From the master's request for OP to the first."""
     shut_down: bool
+    idle_ns: int = 0
+    """From the last to the master's request for a lower state."""
 
 
-def cyclic_phase(pieces: Iterable[Cycles], requests: Sequence[tuple[int, bool]]) -> Phase:
+def cyclic_phase(
+    pieces: Iterable[Cycles], requests: Sequence[tuple[int, bool]], leaving: Leaving | None
+) -> Phase:
     """Cut only where the log shows the master asking for states: all else is its loop."""
     asked_ns = next((time_ns for time_ns, operational in requests if operational), None)
     # Without a lower state before it, a request for OP brings back a slave that had dropped out.
     starts = len(requests) > 1 and not requests[0][1]
-    left_ns = requests[-1][0] if requests and not requests[-1][1] else None
-    sample = np.empty((2, 0), np.int64)
-    first_ns = last_ns = before_leaving_ns = None
-    earlier = later = 0
+    sample = tail = np.empty((2, 0), np.int64)
+    first_ns = None
+    earlier = 0
     for cycles in pieces:
-        times_ns = cycles.capture_ns
-        first_ns, last_ns = int(times_ns[0]) if first_ns is None else first_ns, int(times_ns[-1])
+        times_ns, both = cycles.capture_ns, np.stack([cycles.capture_ns, cycles.frame])
+        first_ns = int(times_ns[0]) if first_ns is None else first_ns
         if requests:
             earlier += int(np.count_nonzero(times_ns < requests[0][0]))
         if asked_ns is not None and sample.shape[1] < _SAMPLE:
-            both = np.stack([times_ns, cycles.frame])
             sample = np.append(sample, both[:, times_ns >= asked_ns], axis=1)
-        if left_ns is not None:
-            later += int(np.count_nonzero(times_ns > left_ns))
-            if len(before := times_ns[times_ns <= left_ns]):
-                before_leaving_ns = int(before[-1])
+        tail = np.append(tail, both[:, -2 * _SHUT_DOWN_FRAMES :], axis=1)
+        tail = tail[:, -2 * _SHUT_DOWN_FRAMES :]
     assert first_ns is not None
-    assert last_ns is not None
-    shut_down = before_leaving_ns is not None and later < _SHUT_DOWN_FRAMES
-    to_ns = before_leaving_ns if shut_down and before_leaving_ns is not None else last_ns
+    to_ns, shut_down, idle_ns = int(tail[0, -1]), False, 0
+    if leaving is not None and leaving.time_ns > first_ns:
+        later = np.count_nonzero(tail[0] > leaving.time_ns)
+        shut_down = bool(
+            later < (_SHUT_DOWN_FRAMES if leaving.whole_bus_off else _STEADY_INTERVALS)
+        )
+    if leaving is not None and shut_down:
+        left_ns = requests[-1][0]
+        to_ns = int(tail[0, tail[0] <= left_ns].max(initial=-_first_steady(*-tail[:, ::-1])))
+        idle_ns = max((left_ns if left_ns >= to_ns else leaving.time_ns) - to_ns, 0)
     sample = sample[:, sample[0] <= to_ns]
-    if not (starts and earlier < _STEADY_INTERVALS and sample.shape[1] > 1):
-        return Phase(first_ns, to_ns, 0, shut_down)
+    if asked_ns is None or not (starts and earlier < _STEADY_INTERVALS and sample.shape[1] > 1):
+        return Phase(first_ns, to_ns, 0, shut_down, idle_ns)
     from_ns = _first_steady(*sample)
-    return Phase(from_ns, to_ns, from_ns - int(sample[0, 0]), shut_down)
+    return Phase(from_ns, to_ns, from_ns - asked_ns, shut_down, idle_ns)
 
 
 def _first_steady(times_ns: Int64s, frames: Int64s) -> int:
