@@ -1,6 +1,7 @@
 """Compares the jitter of wiretick's master on two kernels, under QEMU in counted time."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -104,7 +105,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("guest: interrupted; the same command resumes", file=sys.stderr)
         return ExitStatus.INVALID
     print(text)
-    print("To overlay two runs: wiretick compare", *(given.out / m.cell.name for m in pairs[-1]))
+    last = shlex.join(str(given.out / each.cell.name) for each in pairs[-1])
+    print(f"To overlay two runs: wiretick compare {last}")
     return max(each.result.status for pair in pairs for each in pair)
 
 

@@ -108,6 +108,8 @@ class Guest:
                 f"{self.kernel.image}: {lacks[1]}; build each in, or put it in {where}"
             )
         last = "\n".join(self.console().splitlines()[-_LAST_LINES:]) or self._qemu.last_words()
+        if not last.strip():
+            raise UsageError(f"{self.kernel.image}: printed nothing and {fate}; is it cut short?")
         raise GuestDiedError(f"the guest with {self.kernel.release} {fate} in {during}:\n{last}")
 
 

@@ -89,6 +89,10 @@ class OnEveryMachine:
         assert seen["after"] == before
         assert seen["young"]["young"] == before["affinities"]["free"]
 
+    def test_interrupts_and_young_threads_return_to_their_cpus(self, guest):
+        seen = trial(guest, "leave_no_trace", 1)
+        assert seen == {"before": "0", "during": "1", "after": "0", "young": [1]}
+
     def test_all_is_undone_after_sigkill(self, guest):
         seen = trial(guest, "kill", 1)
         changed = {key for key, value in seen["during"].items() if value != seen["before"][key]}

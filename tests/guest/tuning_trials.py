@@ -10,6 +10,7 @@ import socket
 import struct
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -183,6 +184,30 @@ def tune(cpu, meanwhile="true", options=None, **master_options):
             seen["open_to_others"] = entering.returncode == 0
         seen["after"] = settings(others)
         seen["young"] = {name: affinity(pid) for name, pid in young.items()}
+    return seen
+
+
+def leave_no_trace(cpu):
+    """What an affinity does not show: the CPU that serves the NIC, and a young thread's pinning."""
+    (irq,) = interrupts("eth0-rx")
+    for cpus in ("0", f"0-{cpu}"):
+        Path(f"/proc/irq/{irq}/smp_affinity_list").write_text(cpus)
+        receive_frames(3)
+    serving = functools.partial(read, f"/proc/irq/{irq}/effective_affinity_list")
+    seen, ended = {"before": serving()}, threading.Event()
+    os.sched_setaffinity(0, {cpu})
+
+    def keep_the_nic_busy():
+        while not ended.is_set():
+            receive_frames(3)
+
+    young = threading.Thread(target=keep_the_nic_busy)
+    with holding(cpu, SystemOptions(shield=True, irq_affinity=True)):
+        young.start()
+        receive_frames(3)
+        seen["during"] = serving()
+    seen |= {"after": serving(), "young": affinity(young.native_id)}
+    ended.set()
     return seen
 
 

@@ -15,10 +15,12 @@ _START_S = 60
 _COPY_S = 600
 
 # An instance of its own leaves anyone else's tracing alone. The first line on standard input
-# freezes it, and the second prints it. However the run ends, the instance goes.
+# freezes it, and the second prints it. However the run ends, the instance goes; if this shell is
+# killed too, the next removes it.
 _SCRIPT = """trap '' HUP PIPE
 { cd "$1/sys/kernel/tracing/instances" && mkdir "wiretick-$$"; } 2>/dev/null ||
   { echo "tracing needs write access to /sys/kernel/tracing/instances" >&2; exit 1; }
+for left in wiretick-*; do [ -d "/proc/${left#wiretick-}" ] || rmdir "$left" 2>/dev/null; done
 trap 'cd ..; rmdir "wiretick-$$"' EXIT
 trap exit INT TERM
 cd "wiretick-$$" && echo "$2" >buffer_size_kb || exit

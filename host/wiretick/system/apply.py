@@ -238,7 +238,9 @@ class _Tuner:
 
     def _own_cpu(self) -> int:
         if self._cpu is None:
-            raise RefusedError("the master has no CPU of its own; add the tuning C")
+            raise RefusedError(
+                "the master has no CPU of its own; only wiretick's gets one, by its tuning C"
+            )
         return self._cpu
 
     def _bus(self) -> set[int]:

@@ -64,19 +64,21 @@ def hold_affinity(journal: Journal, cpu: int, bus: set[int], *, polling: bool) -
     default = kernel.read(_DEFAULT_AFFINITY).replace(",", "")
     mask = sum(1 << each for each in others)
     journal.write(_DEFAULT_AFFINITY, _mask(int(default, 16) & mask or mask))
-    moved, fixed = set(), set()
+    moved, fixed = {}, set()
     for irq, now in _affinities(kernel):
         # The bus's is written even if it is right: that fetches a thread that the shield moved.
         if irq not in near and cpu not in now:
             continue
         wanted = {cpu} if irq in near else now & others or now - {cpu} or others
         try:
+            serving = format_cpus(_effective(kernel, irq))
             journal.write(f"proc/irq/{irq}/smp_affinity_list", format_cpus(wanted))
-            moved.add(irq)
+            moved[irq] = serving
         except OSError:  # the kernel itself places managed and per-CPU interrupts
             if irq in bus:
                 raise
             fixed.add(irq)
+    journal.note_serving({irq: cpus for irq, cpus in moved.items() if cpus})
     detail = f"moved {len(moved)} interrupts"
     if polling and bus:
         detail += f"; the bus's stay off CPU {cpu} too, where busy_poll would starve their threads"

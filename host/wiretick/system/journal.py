@@ -8,6 +8,7 @@ import errno
 import fcntl
 import json
 import os
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,8 @@ FORMAT = 1
 PATH = "run/wiretick/system.journal"
 _BOOT_ID = "proc/sys/kernel/random/boot_id"
 _EMPTYING_PASSES = 20
+_ARRIVAL_S = 2.5
+"""Intel's drivers raise the interrupts of an idle NIC every two seconds."""
 
 Step = dict[str, Any]
 
@@ -88,6 +91,14 @@ class Journal:
         self._record({"undo": "pinning", "threads": noted})
         return _affinities(noted)
 
+    def note_serving(self, cpus: dict[int, str]) -> None:
+        """Note which CPUs served these interrupts, before their affinities were written.
+
+        The kernel leaves an interrupt where it is while its affinity allows that, so restoring the
+        affinity alone would not bring it back.
+        """
+        self._record({"undo": "serving", "cpus": {str(irq): text for irq, text in cpus.items()}})
+
     def prioritise(self, thread: int, priority: int) -> None:
         """Give a thread a SCHED_FIFO priority."""
         name, before = self.kernel.read(f"proc/{thread}/comm"), self.kernel.scheduling(thread)
@@ -129,10 +140,29 @@ class Journal:
             self._remove_group(step["path"], step["members"])
         elif step["undo"] == "cpusets":
             self._disable_cpusets(step["path"])
+        elif step["undo"] == "serving":
+            self._send_back(step["cpus"])
         elif step["undo"] == "pinning":
             pinning.give_back(self.kernel, _affinities(step["threads"]), tasks)
         elif self.kernel.read(f"proc/{step['thread']}/comm") == step["name"]:
             self.kernel.schedule(step["thread"], *step["to"])
+
+    def _send_back(self, cpus: dict[str, str]) -> None:
+        """x86 may move an interrupt only as it next arrives, which is worth a short wait."""
+
+        def is_away(irq: str) -> bool:
+            with suppress(OSError):
+                return self.kernel.read(f"proc/irq/{irq}/effective_affinity_list") != cpus[irq]
+            return False
+
+        sent = []
+        for irq in filter(is_away, cpus):
+            with suppress(OSError):  # that CPU may be offline now
+                self.kernel.write(f"proc/irq/{irq}/smp_affinity_list", cpus[irq])
+                sent.append(irq)
+        deadline_s = time.monotonic() + _ARRIVAL_S
+        while any(map(is_away, sent)) and time.monotonic() < deadline_s:
+            time.sleep(0.05)
 
     def _disable_cpusets(self, mount: str) -> None:
         """Unless another group has begun to use them meanwhile, as systemd's `AllowedCPUs` does."""
@@ -200,6 +230,7 @@ def _is_step(step: Step) -> bool:
         "group": {"path": str, "members": str},
         "schedule": {"thread": int, "name": str, "to": list},
         "cpusets": {"path": str},
+        "serving": {"cpus": dict},
         "pinning": {"threads": list},
     }
     return all(isinstance(step[key], kind) for key, kind in fields[step["undo"]].items()) and all(

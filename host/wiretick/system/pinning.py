@@ -70,16 +70,27 @@ def pin(kernel: Kernel, task: Task, cpus: Set[int]) -> bool:
 def give_back(kernel: Kernel, before: Affinities, during: Iterable[Task]) -> None:
     """Give each thread the affinity that it had `before` the shield.
 
-    A younger thread keeps the one that it had `during` the shield. But if that is its parent's, it
-    was inherited, and follows the parent's back.
+    A younger thread keeps the one that it had `during` the shield. But if that is its creator's,
+    it was inherited, and follows the creator's back.
     """
     wanted, elders = dict(before), dict[int, Task]()
     for task in sorted(during, key=lambda task: (task.started, task.number)):
-        parent, elders[task.number] = elders.get(task.parent), task
-        inherited = wanted[parent.identity] if parent and parent.cpus == task.cpus else task.cpus
-        wanted.setdefault(task.identity, inherited)
+        if task.identity not in wanted:
+            elder = elders.get(_creator(kernel, task))
+            inherited = elder and elder.cpus == task.cpus and wanted[elder.identity]
+            wanted[task.identity] = inherited or task.cpus
+        elders[task.number] = task
     for task in movable_tasks(kernel):
         pin(kernel, task, wanted.get(task.identity, task.cpus))
+
+
+def _creator(kernel: Kernel, task: Task) -> int:
+    """A process's parent. A thread is taken to come from the first of its process."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        first = int(kernel.read(f"proc/{task.number}/status").partition("\nTgid:")[2].split()[0])
+        if first != task.number:
+            return first
+    return task.parent
 
 
 class Intruders:
