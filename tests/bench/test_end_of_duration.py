@@ -49,3 +49,14 @@ def test_a_command_that_exits_shortly_before_the_end_has_ended_early(master, las
     assert outcome(master, 2520, last_ms) is None
     assert outcome(master, last_ms + 500, last_ms) == "finished"
     assert (not master.ending.invalid_reasons) == valid
+
+
+@pytest.mark.parametrize(("may_end_early", "last_ms"), [(False, 2400), (True, 1000)])
+def test_an_attached_master_is_given_up_only_after_three_seconds(tmp_path, may_end_early, last_ms):
+    settings = {"timestamper.kind": "capture", "master.interface": "eth1", "master.kind": "watched"}
+    duration = {"duration": "1h" if may_end_early else "2s", "may_end_early": may_end_early}
+    bench = load_bench(None, settings | duration | {"period": "1ms"})
+    master = bench.master_driver(Setting(bench, tmp_path, None), Machine(), str(tmp_path))
+    for silence_ms, expected in ((150, None), (2900, None), (3100, "unknown")):
+        master.look(Activity(None, (last_ms + silence_ms) * MS, silence_ms * MS, sees_sends=True))
+        assert (master.stalled, master.ending and master.ending.outcome) == (True, expected)

@@ -17,14 +17,12 @@ from wiretick.bench.recording import RunInProgress, derive, recording_into
 from wiretick.bench.trace import Tracer, tracing
 from wiretick.errors import BenchError, UsageError
 from wiretick.runs import Run, files, open_run
-from wiretick.units import UNIT_NS, format_ns
+from wiretick.units import format_ns
 
 _LOOK_S = 0.1
 _WITNESS_S = 1.0
 """How long the instrument goes on after a master has died, to record that it was alive itself."""
 _LAST_CYCLE_S = 5
-_PAUSE_NS, _GONE_NS = 100 * UNIT_NS["ms"], 3 * UNIT_NS["s"]
-"""The first is the slaves' usual watchdog. After the second, a master is not coming back."""
 
 OnProgress = Callable[[Progress], None]
 
@@ -199,15 +197,13 @@ def _follow(
             tracer.look(seen)
         tuned.look()
         master.look(seen)
-        if seen.sees_sends and not master.launched:
-            _judge_attached(recording.bench, master, seen)
         if master.started:
             recording.writer.keep()
         elif interruption.asked:
             raise KeyboardInterrupt
-        if master.ending is not None or (
-            interruption.asked and not _in_doubt(recording.bench, master, seen)
-        ):
+        # Ctrl-C may end a valid run, and a user who sees the robot hang will press it at once.
+        in_doubt = recording.bench.may_end_early and master.stalled and not master.silent
+        if master.ending is not None or (interruption.asked and not in_doubt):
             return
         duration_ns = recording.bench.duration
         if master.started:
@@ -215,24 +211,6 @@ def _follow(
         else:
             progress(Progress("starting", 0, duration_ns))
         time.sleep(_LOOK_S)
-
-
-def _judge_attached(bench: Bench, master: MasterDriver, seen: Activity) -> None:
-    """Only its frames tell whether it shut down, died or stalled, so never end amid a doubt."""
-    gone = seen.silence_ns > max(_GONE_NS, 10 * (bench.period or 0))
-    if gone and (master.ending is not None or bench.may_end_early):
-        master.ending = Ending("unknown")
-    elif _pauses(bench, seen):
-        master.ending = None
-
-
-def _in_doubt(bench: Bench, master: MasterDriver, seen: Activity) -> bool:
-    """Ctrl-C may end a valid run, and a user who sees the robot hang will press it at once."""
-    return bench.may_end_early and seen.sees_sends and _pauses(bench, seen) and not master.silent
-
-
-def _pauses(bench: Bench, seen: Activity) -> bool:
-    return seen.silence_ns > max(_PAUSE_NS, 2 * (bench.period or 0))
 
 
 def _wait_for_last_cycle(recording: RunInProgress) -> None:

@@ -70,6 +70,8 @@ class MasterDriver(ABC):
     def __init__(self, setting: Setting, machine: Machine, workplace: str) -> None:
         self.started = False
         """Whether it has cycled."""
+        self.stalled = False
+        """Whether it is seen to be well overdue with its next frame."""
         self.silent = False
         """Whether it has sent nothing for so long that it must have stopped."""
         self.fraction = 0.0

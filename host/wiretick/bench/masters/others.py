@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from wiretick.bench.description import Bench
 
 _PLACEHOLDER = re.compile(r"\{(interface|host_log|host_stats|period_ns|duration_s|bench_dir)\}")
+_STALL_NS = 100 * UNIT_NS["ms"]
+"""The slaves' usual watchdog."""
 
 
 class OtherMaster(MasterDriver):
@@ -139,6 +141,8 @@ class OtherMaster(MasterDriver):
         self.started = seen.since_first_ns is not None
         self.fraction = min((seen.since_first_ns or 0) / whole_ns, 1)
         child, instrument = self._child, self._bench.instrument_driver
+        overdue = seen.silence_ns > max(_STALL_NS, 2 * (self._bench.period or 0))
+        self.stalled = overdue and seen.sees_sends
         self.silent = seen.silence_ns >= self._patience_ns(UNIT_NS["s"])
         if child is not None and child.status is not None:
             self._judge_end(child, seen)
@@ -195,3 +199,11 @@ class WatchedMaster(OtherMaster):
     def check(cls, bench: Bench) -> None:
         if bench.system.shield:
             raise ValueError("system.shield: needs a master that the run starts")
+
+    def look(self, seen: Activity) -> None:
+        """Only its frames tell whether it shut down, died or stalled, so never end amid a doubt."""
+        super().look(seen)
+        if self.stalled:
+            gone = seen.silence_ns > max(HUNG_NS, 10 * (self._bench.period or 0))
+            over = self.ending is not None or self._bench.may_end_early
+            self.ending = Ending("unknown") if gone and over else None
