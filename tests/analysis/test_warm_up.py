@@ -60,3 +60,11 @@ def test_our_own_masters_tags_count_the_deadlines_after_the_warm_up():
     run = simulate(stall={300: 800_300_000})
     summary = analyze(run.capture(conditions=replace(WARM_UP, first_cycle=501))).summary
     assert summary.missed_cycles == 600
+
+
+def test_a_pause_that_the_tags_show_to_be_before_op_is_no_stall():
+    run = simulate(stall={300: 800_300_000})
+    run.tag = np.maximum(run.cycle - 1100, 0)
+    summary = analyze(run.capture(log=False, conditions=WARM_UP)).summary
+    assert (summary.missed_cycles, summary.events) == (0, 8900)
+    assert "during a stall" not in " ".join(summary.warnings)

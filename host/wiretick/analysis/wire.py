@@ -49,7 +49,7 @@ class Wire:
         if by_time and self.first_ticks is not None:
             warm = self.first_ticks + int(conditions.warmup_ns / source.tick_ns)
             self.warm_ticks = min(warm, FOREVER)
-            self.from_ticks = start_after_warm_up(self._raw(), self.warm_ticks)
+            self.from_ticks = start_after_warm_up(self._cyclic(), self.warm_ticks)
         sample = head(self._windowed(self._cyclic()), SAMPLE_EVENTS)
         self.grid: Grid | None = None
         if sample is not None:
