@@ -52,6 +52,18 @@ def test_without_an_outlier_nothing_is_frozen_or_kept(cli, tmp_path, tracefs):
     assert (tracefs / "tracing_on").read_text() == "1\n"
 
 
+def test_an_instance_that_a_killed_run_left_is_removed_and_a_live_one_is_not(
+    cli, tmp_path, tracefs
+):
+    instances = tmp_path / "sys/kernel/tracing/instances"
+    for pid in (2**22 + 1, os.getpid()):  # the first is beyond any that Linux gives
+        (instances / f"wiretick-{pid}").mkdir()
+    cli(*SHORT, "--set", "trace.period_above=1h", "--out", tmp_path / "run")
+
+    assert [each.name for each in instances.iterdir()] == [f"wiretick-{os.getpid()}"]
+    (instances / f"wiretick-{os.getpid()}").rmdir()
+
+
 def test_only_measured_periods_count_and_not_the_silence_after_the_last(monkeypatch):
     run = open_run(Path(__file__).parents[1] / "stored/run-1")
     board = SimpleNamespace(board="simulated", tick_hz=run.manifest["instrument"]["tick_hz"])

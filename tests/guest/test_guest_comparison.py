@@ -43,3 +43,10 @@ def test_a_kernel_is_told_what_it_lacks(need, tmp_path, capsys):
     said = capsys.readouterr().err
     assert "9p (CONFIG_9P_FS), overlayfs (CONFIG_OVERLAY_FS)" in said
     assert "which was not found" in said
+
+
+def test_an_image_that_is_cut_short_is_refused(need, tmp_path, capsys):
+    need("qemu-system-x86_64")
+    (tmp_path / "cut").write_bytes(find_kernel("6.1").image.read_bytes()[:3_000_000])
+    assert compare.main([str(tmp_path / "cut"), "6.1", "--out", str(tmp_path / "out")]) == 2
+    assert "is it cut short?" in capsys.readouterr().err

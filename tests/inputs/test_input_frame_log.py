@@ -1,5 +1,7 @@
 """The frame log, read into figures. Each log is made from numbers, so its truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from tests.support.frame_logs import (
@@ -20,11 +22,14 @@ from tests.support.frame_logs import (
 )
 
 import wiretick
+from wiretick.analysis import analyze
 from wiretick.data.generated import frame_log as spec
 from wiretick.errors import InputError
 from wiretick.export import write_export
 from wiretick.inputs import file
 from wiretick.inputs.frame_log.growing import FrameLogDecoder
+from wiretick.report.run import write_report
+from wiretick.runs import RunWriter
 
 SEND = sends()
 SLAVE = slave_times(SEND)
@@ -104,6 +109,50 @@ def test_without_a_distributed_clock_nothing_is_checked_against_itself(measure):
     assert summary.crosscheck.verdict == "unavailable"
     assert summary.latency.round_trip_ns.count == 1998
     assert "1 frame never came back" in said(summary)
+
+
+def test_without_a_distributed_clock_the_pages_claim_none(measure, tmp_path):
+    analysis = measure(Log().cycles(SEND))
+    write_report(analysis, tmp_path / "report.html", title="robot")
+    page = (tmp_path / "report.html").read_text()
+    assert "only the kernel" in page
+    assert "by the external clock" not in page
+
+
+@pytest.mark.parametrize("slave_ns", [SLAVE, None], ids=["slave", "host"])
+def test_the_hooks_give_a_drift_only_against_another_clock(measure, slave_ns):
+    capture = measure(Log().cycles(SEND, slave_ns)).capture
+    hooks = replace(capture.host_log, hooked=True, is_recording=False, takes_numbers=False)
+    check = analyze(replace(capture, host_log=hooks)).summary.crosscheck
+    assert check.matched_cycles == 2000
+    assert check.drift_ppm == (None if slave_ns is None else pytest.approx(40, abs=0.01))
+
+
+@pytest.mark.parametrize("steered", [False, True])
+def test_a_step_of_a_steered_clock_is_not_put_down_to_the_time_daemon(measure, steered):
+    log = Log().cycles(SEND, SLAVE + 200_000 * (np.arange(2000) > 1000))
+    if steered:
+        log.write(SEND[1000] + 99, 0x910)
+    (step,) = (each for each in measure(log).summary.findings if each.id == "clock-step")
+    assert ("time daemon" in step.next_step) != steered
+
+
+def test_no_pin_is_blamed_for_frames_that_seem_missed(measure):
+    warnings = said(measure(Log().cycles(np.delete(SEND, np.s_[500:1400]))).summary)
+    assert "seem missed" in warnings
+    assert "the pin" not in warnings
+
+
+@pytest.mark.parametrize(("start_up_s", "valid"), [(1, True), (3, False)])
+def test_a_start_up_may_take_under_half_of_the_duration(tmp_path, start_up_s, valid):
+    log = Log().cycles(SEND, SLAVE).write(START_NS - 4 * S, 0x120, PRE_OP)
+    log.write(START_NS - start_up_s * S, 0x120, OP)
+    conditions = {"duration_ns": (2 + start_up_s) * S, "master_outcome": "finished"}
+    files = {"frames": "frames.bin"}
+    with RunWriter(tmp_path / "run", bench={}, files=files, conditions=conditions) as writer:
+        (writer.path / "frames.bin").write_bytes(log.bytes())
+        writer.finish()
+    assert wiretick.open_run(writer.path).summary()["valid"] == valid
 
 
 def test_a_clock_that_only_a_slower_task_reads_is_pointed_to(measure):

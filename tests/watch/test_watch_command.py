@@ -186,6 +186,16 @@ def test_a_launched_command_that_ends_by_itself_gives_a_valid_run(virtual_slaves
     assert 2 < json.loads(text)["events"] < 600
 
 
+def test_ctrl_c_does_not_hide_the_hang_of_a_launched_command(virtual_slaves, tmp_path):
+    network = virtual_slaves()
+    command = ("--", "env", "HANG_S=0.6", *MASTER, network.iface)
+    with watching(network, tmp_path / "run", "--json", *command) as watch:
+        time.sleep(1)
+        watch.send_signal(signal.SIGINT)
+        summary = json.loads(watch.communicate()[0])
+    assert (watch.returncode, summary["master_stopped"]) == (1, True)
+
+
 def test_a_launched_command_that_hangs_just_before_the_end_has_stopped(virtual_slaves, tmp_path):
     network = virtual_slaves()
     command = ("--duration", "1s", "--", "env", "HANG_S=1", *MASTER, network.iface)
