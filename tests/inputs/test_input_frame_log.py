@@ -305,6 +305,14 @@ def test_the_loss_of_a_cycles_other_frame_counts(measure, offset_ns):
     assert "in 5 cycles, process data beside the timed datagram" in said(summary)
 
 
+def test_a_lower_working_counter_in_a_cycles_other_frame_counts(measure):
+    log = Log().cycles(SEND, SLAVE)
+    for n, time_ns in enumerate((SEND + 40_000).tolist()):
+        log.frame(time_ns, LRW, 0x5CC, index=n)
+        log.frame(time_ns + TRIP_NS, LRW, 0x5CC, back=True, index=n, counter=3 - (n in (800, 801)))
+    assert measure(log).summary.crosscheck.never_received == (800, 801)
+
+
 @pytest.mark.parametrize("ways", [[False], [True], [False, True]])
 def test_a_cycles_other_frame_is_not_lost_where_one_direction_is_unseen(measure, ways):
     log = Log().cycles(SEND, SLAVE, ways=ways).cycles(SEND + 40_000, address=0x5CC, ways=ways)
